@@ -1,0 +1,115 @@
+#include "config/command_line.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "config/memory_limit.hpp"
+#include "config/render.hpp"
+#include "config/sources.hpp"
+#include "config/table.hpp"
+#include "config/text.hpp"
+
+namespace loopserve::config {
+namespace {
+
+/// Settings under construction. What is applied later wins.
+struct draft {
+  settings values;
+  origins from;
+
+  void apply(const std::vector<assignment>& assignments) {
+    for (const auto& [row, text, origin] : assignments) {
+      try {
+        row->value.set(values, text);
+      } catch (const error& cause) {
+        throw error{fmt::format("{}: {}", origin, cause.what())};
+      }
+      from[row->key] = origin;
+    }
+  }
+};
+
+draft machine_defaults() {
+  draft result;
+  const auto limit = cgroup_memory_limit();
+  if (limit && *limit / 4 < result.values.cache_size) {
+    result.values.cache_size = *limit / 4;
+    result.from["cache_size"] = "a quarter of the cgroup's memory limit";
+  }
+  return result;
+}
+
+draft merge(const std::vector<assignment>& variables, const std::vector<assignment>& arguments) {
+  // The file ranks lowest, yet only the other two can say where it is.
+  draft outer;
+  outer.apply(variables);
+  outer.apply(arguments);
+
+  draft result = machine_defaults();
+  if (!outer.values.config.empty()) result.apply(read_file(outer.values.config));
+  result.apply(variables);
+  result.apply(arguments);
+  return result;
+}
+
+/// Interprets the words, `[SUBCOMMAND] [DIR]`. DIR becomes one more assignment.
+const subcommand& take_words(flags& given) {
+  std::span<const std::string> words{given.words};
+  const auto rows = all_subcommands();
+  const auto* chosen = &rows.front();
+  if (!words.empty()) {
+    const auto named = std::ranges::find(rows.subspan(1), words.front(), &subcommand::name);
+    if (named != rows.end()) {
+      chosen = &*named;
+      words = words.subspan(1);
+    }
+  }
+
+  if (words.size() > 1) {
+    throw error{
+        fmt::format("{} and {} cannot both be DIR; name one directory, or see loopserve "
+                    "--help for the commands",
+                    quote(words[0]), quote(words[1]))};
+  }
+  if (words.empty()) return *chosen;
+  if (!chosen->needs_root) {
+    throw error{fmt::format("{} takes no directory; remove {}", chosen->name, quote(words[0]))};
+  }
+  given.assignments.push_back({find_setting(root_key), words[0], "DIR"});
+  return *chosen;
+}
+
+void validate(const subcommand& chosen, const settings& values) {
+  if (chosen.needs_root && values.root.empty()) {
+    throw error{"no directory to serve; name one, as in: loopserve ./public (or see --help)"};
+  }
+  if (values.listen.port != 0 && values.listen == values.admin_listen) {
+    throw error{fmt::format("--listen and --admin-listen are both {}; give one another port",
+                            to_string(values.listen))};
+  }
+}
+
+}  // namespace
+
+invocation parse(const std::vector<std::string>& args,
+                 const std::vector<std::string>& environment) {
+  auto given = read_flags(args, all_settings());
+  if (given.help) return {.what = command::print, .text = render_help()};
+  if (given.version) return {.what = command::print, .text = "loopserve " LOOPSERVE_VERSION "\n"};
+
+  const auto& chosen = take_words(given);
+  const auto [values, from] = merge(read_environment(environment), given.assignments);
+  validate(chosen, values);
+  return {.what = chosen.what,
+          .values = values,
+          .text = chosen.what == command::check ? render_toml(values, from) : ""};
+}
+
+invocation parse(int argc, char** argv, char** envp) {
+  std::vector<std::string> environment;
+  for (char** entry = envp; *entry != nullptr; ++entry) environment.emplace_back(*entry);
+  return parse({argv + std::min(argc, 1), argv + argc}, environment);
+}
+
+}  // namespace loopserve::config

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "config/error.hpp"
+#include "config/settings.hpp"
+
+namespace loopserve::config {
+
+enum class command {
+  serve,
+  check,
+  print,  ///< `--help` or `--version`.
+};
+
+struct invocation {
+  command what = command::serve;
+  settings values;
+  /// For `print`, what to print. For `check`, the settings in effect and their origins, as TOML.
+  /// Ends in a newline.
+  std::string text;
+};
+
+/// Merges flags, variables and the file, in that order of precedence. `args` leaves out the
+/// program's name; `environment` holds `NAME=value` entries. Throws `error`.
+///
+/// The root is never touched, since its storage may hang: whoever opens it reports on it.
+invocation parse(const std::vector<std::string>& args, const std::vector<std::string>& environment);
+
+/// The same, from the arguments of `main`.
+invocation parse(int argc, char** argv, char** envp);
+
+}  // namespace loopserve::config
