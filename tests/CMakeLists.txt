@@ -10,6 +10,8 @@ function(loopserve_add_test name)
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gmock GTest::gtest_main)
   # Test code gains nothing from the optimiser, and compiles much faster without it.
   target_compile_options(${name} PRIVATE -O0)
+  # One translation unit, since parsing GoogleTest and Asio is most of the cost of each file.
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120 ${arg_PROPERTIES})
 endfunction()
 
