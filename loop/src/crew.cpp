@@ -1,0 +1,344 @@
+#include "crew.hpp"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+
+namespace loopserve::detail {
+
+namespace {
+
+constexpr std::size_t word_bits = 64;
+
+// Jobs that ended after their loop. Their destructors belong on the loop's thread, so they never
+// run; this keeps them reachable, for leak checkers.
+ticket_mailbox orphans;
+
+template <class Visitor>
+void for_each_bit(std::uint32_t bits, Visitor visit) {
+  for (; bits != 0; bits &= bits - 1) visit(static_cast<std::size_t>(std::countr_zero(bits)));
+}
+
+void lower_own_priority() {
+  constexpr int steps = 10;
+  const auto self = static_cast<id_t>(::gettid());
+  ::setpriority(PRIO_PROCESS, self, ::getpriority(PRIO_PROCESS, self) + steps);
+}
+
+void run_job(job_ticket& ticket, fast_clock& time) {
+  try {
+    ticket.owner->work();
+  } catch (...) {
+    ticket.failure = std::current_exception();
+  }
+  ticket.ended = std::max(time.now(), ticket.began);
+}
+
+}  // namespace
+
+crew::crew(std::shared_ptr<pool_links> links, std::size_t thread_limit, bool low_priority)
+    : links_{std::move(links)},
+      thread_limit_{thread_limit},
+      low_priority_{low_priority},
+      workers_(thread_limit + (low_priority ? 0 : guaranteed_threads * pool_status::max_queues)),
+      resting_((workers_.size() + word_bits - 1) / word_bits) {
+  for (std::atomic<bool>& room : has_room_) room = true;
+}
+
+void crew::submit(job_ticket* ticket) {
+  const std::size_t queue = ticket->queue;
+  inbox_.push(ticket);
+  if (looking_.load() != 0) return;
+  if (!has_room_[queue].load() || !wake_one()) links_->alert_supervisor();
+}
+
+void crew::note_dropped() {
+  has_dropped_.store(true);
+  links_->alert_supervisor();
+}
+
+std::size_t crew::ceiling(std::size_t queue) const {
+  const std::size_t unused = thread_limit_ - std::min(running_, thread_limit_);
+  return std::min(status_of(queue).thread_limit,
+                  std::max(guaranteed_threads, lanes_[queue].running + unused));
+}
+
+std::size_t crew::allowance(std::size_t queue) const {
+  // A job this long is worth the cost of waking a thread for it.
+  constexpr duration run_per_thread = std::chrono::microseconds{50};
+  const lane& line = lanes_[queue];
+  const auto for_speed = static_cast<std::size_t>(line.typical_run / run_per_thread);
+  return std::min(ceiling(queue), 1 + for_speed + line.blocked * 4);
+}
+
+std::size_t crew::startable(std::size_t queue) const {
+  const lane& line = lanes_[queue];
+  return std::min(line.waiting.size(), std::max(allowance(queue), line.running) - line.running);
+}
+
+void crew::publish_room(std::size_t queue) {
+  const bool room = lanes_[queue].running < allowance(queue);
+  if (has_room_[queue].load(std::memory_order_relaxed) != room) has_room_[queue].store(room);
+}
+
+void crew::sort_inbox() {
+  for (ticket_list mail = inbox_.take_all(); !mail.empty();) {
+    job_ticket* ticket = mail.pop_front();
+    lanes_[ticket->queue].waiting.push_back(ticket);
+    backlogged_ |= 1U << ticket->queue;
+  }
+}
+
+void crew::return_to_loop(job_ticket* ticket) {
+  (abandoned_ ? orphans : links_->returned).push(ticket);
+}
+
+void crew::return_dropped() {
+  for_each_bit(backlogged_, [this](std::size_t queue) {
+    ticket_list& waiting = lanes_[queue].waiting;
+    for (ticket_list all = std::exchange(waiting, {}); !all.empty();) {
+      job_ticket* ticket = all.pop_front();
+      if (closing_ || ticket->stage.load() == job_stage::dropped) {
+        return_to_loop(ticket);
+      } else {
+        waiting.push_back(ticket);
+      }
+    }
+    if (waiting.empty()) backlogged_ &= ~(1U << queue);
+  });
+}
+
+bool crew::wake_one() {
+  for (std::size_t word = 0; word < resting_.size(); ++word) {
+    for (std::uint64_t bits = resting_[word].load(); bits != 0;) {
+      if (!resting_[word].compare_exchange_weak(bits, bits & (bits - 1))) continue;
+      ++looking_;
+      workers_[word * word_bits + static_cast<std::size_t>(std::countr_zero(bits))].bell.ring();
+      return true;
+    }
+  }
+  return false;
+}
+
+// Wakes a worker for each job that may start. Returns how many more are needed.
+std::size_t crew::recruit() {
+  std::size_t wanted = 0;
+  for_each_bit(backlogged_, [&](std::size_t queue) { wanted += startable(queue); });
+  if (wanted == 0) return 0;
+  wanted -= std::min(wanted, looking_.load());
+  while (wanted != 0 && wake_one()) --wanted;
+  return wanted;
+}
+
+// Whether jobs wait that more threads could run.
+bool crew::held_back() const {
+  bool found = false;
+  for_each_bit(backlogged_,
+               [&](std::size_t queue) { found |= lanes_[queue].running < ceiling(queue); });
+  return found;
+}
+
+void crew::work(std::size_t index) {
+  if (low_priority_) lower_own_priority();
+  worker& self = workers_[index];
+  fast_clock time;
+  std::unique_lock lock{mutex_};
+  bool wanted = true;
+  while (wanted && !closing_) {
+    sort_inbox();
+    job_ticket* ticket = start_next(self, time.now());
+    if (ticket == nullptr) {
+      resting_[index / word_bits] |= std::uint64_t{1} << index % word_bits;
+      --looking_;
+      lock.unlock();
+      links_->announce_returns();
+      wanted = rest(index);
+      lock.lock();
+      continue;
+    }
+
+    // The loop woke nobody for what it submitted while this worker was looking.
+    --looking_;
+    sort_inbox();
+    recruit();
+    if (held_back()) links_->alert_supervisor();
+    ticket->worker = static_cast<std::uint32_t>(low_priority_ ? ~index : index);
+    lock.unlock();
+    links_->announce_returns();
+    run_job(*ticket, time);
+    lock.lock();
+    ++looking_;
+    finish(self);
+  }
+  self.exists = false;
+  --threads_;
+  --links_->status->pool.threads;
+}
+
+job_ticket* crew::start_next(worker& self, time_point now) {
+  // Lanes take turns, so that a long backlog in one does not delay the others.
+  for (std::uint32_t untried = backlogged_; untried != 0;) {
+    const std::uint32_t later = untried >> next_lane_ << next_lane_;
+    const auto queue = static_cast<std::size_t>(std::countr_zero(later != 0 ? later : untried));
+    if (startable(queue) == 0) {
+      untried &= ~(1U << queue);
+      continue;
+    }
+
+    lane& line = lanes_[queue];
+    job_ticket* ticket = line.waiting.pop_front();
+    if (line.waiting.empty()) backlogged_ &= ~(1U << queue);
+    job_stage expected = job_stage::waiting;
+    if (!ticket->stage.compare_exchange_strong(expected, job_stage::started)) {
+      return_to_loop(ticket);
+      continue;
+    }
+    next_lane_ = queue + 1;
+    ++running_;
+    ++line.running;
+    line.last_start = now;
+    ticket->began = std::max(now, ticket->submitted);
+    self.ticket = ticket;
+    self.epoch = line.epoch;
+    status_of(queue).started.add(1);
+    publish_room(queue);
+    return ticket;
+  }
+  return nullptr;
+}
+
+void crew::finish(worker& self) {
+  // Capped, so that one job that hung for a minute is soon forgotten.
+  constexpr duration longest_counted = std::chrono::milliseconds{50};
+  job_ticket* ticket = std::exchange(self.ticket, nullptr);
+  const std::size_t queue = ticket->queue;
+  lane& line = lanes_[queue];
+  --running_;
+  --line.running;
+  if (self.epoch != line.epoch) --line.blocked;
+  const duration ran = std::min(ticket->ended - ticket->began, longest_counted);
+  line.typical_run += (ran - line.typical_run) / 16;
+  if (std::exchange(self.stuck, false)) status_of(queue).stuck.subtract(1);
+  status_of(queue).finished.add(1);
+  publish_room(queue);
+  return_to_loop(ticket);
+  if (closing_ && running_ == 0) all_finished_.ring();
+}
+
+// Returns true, counted as looking again, unless the thread should end.
+bool crew::rest(std::size_t index) {
+  std::atomic<std::uint64_t>& word = resting_[index / word_bits];
+  const std::uint64_t bit = std::uint64_t{1} << index % word_bits;
+  doorbell& bell = workers_[index].bell;
+
+  // A job submitted just before `looking_` fell woke nobody.
+  const bool missed_job = !inbox_.empty();
+  if (!missed_job && bell.wait(links_->options.idle_timeout)) return true;
+  if ((word.fetch_and(~bit) & bit) == 0) {
+    // Someone has picked this worker, and is about to ring.
+    while (!bell.wait(std::chrono::seconds{1})) {
+    }
+    return true;
+  }
+  if (missed_job) ++looking_;
+  return missed_job;
+}
+
+duration crew::supervise(std::vector<stuck_job>& newly_stuck) {
+  constexpr duration retry_after_refusal = std::chrono::milliseconds{20};
+  constexpr duration longest_check_gap = std::chrono::seconds{1};
+
+  // A low-priority worker can be off the CPU for long with the mutex held.
+  std::unique_lock lock{mutex_, std::try_to_lock};
+  if (!lock && low_priority_) return tick;
+  if (!lock) lock.lock();
+
+  const time_point now = clock::now();
+  const bool sweep = has_dropped_.exchange(false);
+  sort_inbox();
+  if (sweep) return_dropped();
+  notice_blocking(now);
+  const duration check_gap =
+      std::clamp(links_->options.stuck_after / 8, 2 * tick, longest_check_gap);
+  if (now >= next_stuck_check_) {
+    find_stuck(now, newly_stuck);
+    next_stuck_check_ = now + check_gap;
+  }
+  while (recruit() != 0) {
+    if (!hire(lock)) return retry_after_refusal;
+  }
+  if (sweep || held_back()) return tick;
+  return threads_ != 0 ? check_gap : duration::max();
+}
+
+void crew::notice_blocking(time_point now) {
+  for_each_bit(backlogged_, [&](std::size_t queue) {
+    lane& line = lanes_[queue];
+    if (line.running < allowance(queue) || now - line.last_start < tick / 2) return;
+    line.blocked = line.running;
+    ++line.epoch;
+    publish_room(queue);
+  });
+}
+
+void crew::find_stuck(time_point now, std::vector<stuck_job>& newly_stuck) {
+  if (running_ == 0) return;
+  for (worker& each : workers_) {
+    const job_ticket* ticket = each.ticket;
+    if (ticket == nullptr || each.stuck || now - ticket->began < links_->options.stuck_after) {
+      continue;
+    }
+    each.stuck = true;
+    queue_status& queue = status_of(ticket->queue);
+    queue.stuck.add(1);
+    newly_stuck.push_back(
+        {ticket->op, queue.label, std::string{ticket->owner->subject()}, now - ticket->began});
+  }
+}
+
+bool crew::hire(std::unique_lock<std::mutex>& lock) {
+  const auto vacant = std::ranges::find(workers_, false, &worker::exists);
+  if (vacant == workers_.end()) return false;
+  const auto index = static_cast<std::size_t>(vacant - workers_.begin());
+  pool_status& status = links_->status->pool;
+  vacant->exists = true;
+  ++threads_;
+  ++status.threads;
+  ++looking_;
+
+  lock.unlock();
+  const auto thread = start_thread(low_priority_ ? name{"loop-cpu"} : name{"loop-worker"},
+                                   links_->options.stack_size,
+                                   [self = shared_from_this(), index] { self->work(index); });
+  if (thread) ::pthread_detach(*thread);
+  lock.lock();
+  if (thread) return true;
+
+  vacant->exists = false;
+  --threads_;
+  --status.threads;
+  --looking_;
+  status.thread_failures.add(1);
+  return false;
+}
+
+void crew::shut_down(time_point deadline) {
+  std::unique_lock lock{mutex_};
+  closing_ = true;
+  sort_inbox();
+  return_dropped();
+  while (wake_one()) {
+  }
+  const auto is_stuck = [](const worker& each) { return each.stuck; };
+  const auto stuck = static_cast<std::size_t>(std::ranges::count_if(workers_, is_stuck));
+  while (running_ > stuck && clock::now() < deadline) {
+    lock.unlock();
+    all_finished_.wait(std::max(deadline - clock::now(), duration::zero()));
+    lock.lock();
+  }
+  abandoned_ = true;
+}
+
+}  // namespace loopserve::detail

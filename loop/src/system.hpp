@@ -1,0 +1,69 @@
+#pragma once
+
+#include <pthread.h>
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include <loopserve/callback.hpp>
+#include <loopserve/time.hpp>
+
+namespace loopserve::detail {
+
+class unique_fd {
+ public:
+  unique_fd() = default;
+  explicit unique_fd(int fd) : fd_{fd} {}
+  unique_fd(unique_fd&& other) noexcept : fd_{std::exchange(other.fd_, -1)} {}
+  unique_fd& operator=(unique_fd&& other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  unique_fd(const unique_fd&) = delete;
+  unique_fd& operator=(const unique_fd&) = delete;
+  ~unique_fd();
+
+  explicit operator bool() const { return fd_ >= 0; }
+  int get() const { return fd_; }
+
+ private:
+  int fd_ = -1;
+};
+
+unique_fd open_to_read(const std::string& path);
+/// The present contents of an open /proc or /sys file; empty if it cannot be read.
+std::string read_kernel_file(const unique_fd& file);
+
+/// Sleeps while `word` holds `expected`, for at most `timeout`. May return early.
+void futex_wait(std::atomic<std::uint32_t>& word, std::uint32_t expected, duration timeout);
+void futex_wake(std::atomic<std::uint32_t>& word);
+
+/// Lets any thread wake one sleeper without a lock. A ring is remembered until the next wait.
+class doorbell {
+ public:
+  void ring();
+  /// Returns whether it rang.
+  bool wait(duration timeout);
+
+ private:
+  static constexpr std::uint32_t silent = 0;
+  static constexpr std::uint32_t rung = 1;
+  static constexpr std::uint32_t awaited = 2;
+
+  std::atomic<std::uint32_t> state_{silent};
+};
+
+/// Starts a joinable thread with all signals blocked. On failure, sets errno.
+/// A stack size of zero is the system's default.
+std::optional<pthread_t> start_thread(name title, std::size_t stack_size, callback body);
+
+/// `from + span`, stopping at the far future.
+constexpr time_point saturating_add(time_point from, duration span) {
+  return span < time_point::max() - from ? from + span : time_point::max();
+}
+
+}  // namespace loopserve::detail
