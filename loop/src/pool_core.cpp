@@ -4,9 +4,7 @@
 #include <sys/prctl.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <stdexcept>
-#include <system_error>
 
 namespace loopserve {
 
@@ -51,8 +49,7 @@ pool_core::pool_core(const pool_options& options, std::shared_ptr<loop_status> s
   add_queue("cpu", cpu_threads);
   add_queue("other", options.threads_per_queue);
 
-  supervisor_ = start_thread("loop-pool", 0, [this] { supervise(); });
-  if (!supervisor_) throw std::system_error{errno, std::generic_category(), "pthread_create"};
+  supervisor_ = start_thread_or_throw("loop-pool", [this] { supervise(); });
 }
 
 crew& pool_core::crew_of(std::size_t queue) const {

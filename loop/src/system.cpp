@@ -5,11 +5,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
 #include <memory>
+#include <system_error>
 
 namespace loopserve::detail {
 
@@ -90,6 +90,12 @@ std::optional<pthread_t> start_thread(name title, std::size_t stack_size, callba
   }
   [[maybe_unused]] const callback* owned_by_thread = argument.release();
   return thread;
+}
+
+pthread_t start_thread_or_throw(name title, callback body) {
+  const std::optional<pthread_t> thread = start_thread(title, 0, std::move(body));
+  if (!thread) throw std::system_error{errno, std::generic_category(), "starting a thread"};
+  return *thread;
 }
 
 }  // namespace loopserve::detail

@@ -60,6 +60,8 @@ class doorbell {
 /// Starts a joinable thread with all signals blocked. On failure, sets errno.
 /// A stack size of zero is the system's default.
 std::optional<pthread_t> start_thread(name title, std::size_t stack_size, callback body);
+/// The same with the default stack, throwing std::system_error.
+pthread_t start_thread_or_throw(name title, callback body);
 
 /// `from + span`, stopping at the far future.
 constexpr time_point saturating_add(time_point from, duration span) {

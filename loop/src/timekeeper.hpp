@@ -106,7 +106,7 @@ class timekeeper {
 
   void rouse_watcher() {
     if constexpr (!instruments_enabled) return;
-    if (status_->watcher_parked.load(std::memory_order_relaxed) != 0) [[unlikely]] {
+    if (status_->watcher_parked.load(std::memory_order_relaxed) == 1) [[unlikely]] {
       status_->watcher_parked.store(0);
       futex_wake(status_->watcher_parked);
     }

@@ -120,6 +120,7 @@ struct loop_metrics::state {
   // Among readers only; the loop takes it once, before it runs.
   std::mutex mutex;
   std::shared_ptr<const loop_status> status = std::make_shared<loop_status>();
+  throttling_reader throttling;
   bool attached = false;
   per_phase<duration> reported;
   std::deque<per_phase<duration>> recent{1};
@@ -200,6 +201,7 @@ void loop_metrics::on_turn(const turn_record& record) {
 loop_snapshot loop_metrics::snapshot() const {
   loop_snapshot now;
   const std::shared_ptr<const loop_status> status = state_->read_phase_totals(now);
+  now.throttling = state_->throttling.read();
   now.turns = status->turns.get();
   now.lag = state_->lag.histogram().snapshot();
   state_->handlers.for_each([&](name label, std::size_t, const handler_totals& totals) {
@@ -230,9 +232,8 @@ loop_snapshot loop_metrics::snapshot() const {
 }
 
 std::vector<prometheus::MetricFamily> loop_metrics::Collect() const {
-  const loop_metrics_options& options = state_->options;
   const loop_snapshot now = snapshot();
-  families out{options.prefix, options.loop.empty() ? labels{} : labels{{"loop", options.loop}}};
+  families out = state_->options.builder();
 
   for (const phase each : all_phases) {
     histogram_snapshot durations = state_->phase_durations[each].snapshot();
@@ -254,6 +255,9 @@ std::vector<prometheus::MetricFamily> loop_metrics::Collect() const {
     const std::scoped_lock lock{state_->mutex};
     add_handles(out, state_->status->handles);
   }
+  out.counter("loop_cpu_throttled_seconds_total",
+              "Time that the process's cgroup was held back by its CPU quota.", {},
+              to_seconds(now.throttling.throttled));
   add_handlers(out, now);
   add_pool(out, now);
   return std::move(out).take();

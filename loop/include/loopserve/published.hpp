@@ -6,7 +6,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <string>
 #include <string_view>
 
 namespace loopserve {
@@ -56,22 +55,14 @@ class published_text {
 
   void clear() { header_.set(header_.get() & ~size_mask); }
 
-  /// Empty if the writer is changing it just now.
-  std::string get() const {
+  /// Copies it into `buffer`. Empty if the writer is changing it just now.
+  std::string_view get(std::array<char, capacity>& buffer) const {
     const std::uint64_t header = header_.get();
-    std::string text(capacity, '\0');
     for (std::size_t i = 0; i < words_.size(); ++i) {
       const std::uint64_t word = words_[i].get();
-      std::memcpy(&text[i * word_size], &word, word_size);
+      std::memcpy(&buffer[i * word_size], &word, word_size);
     }
-    text.resize(header_.get() == header ? header & size_mask : 0);
-    return text;
-  }
-
-  /// For the writer only: the others may see a mixture of two texts.
-  void copy_to(published_text& other) const {
-    for (std::size_t i = 0; i < words_.size(); ++i) other.words_[i].set(words_[i].get());
-    other.header_.set(header_.get());
+    return {buffer.data(), header_.get() == header ? header & size_mask : 0};
   }
 
  private:

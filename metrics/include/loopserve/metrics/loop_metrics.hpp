@@ -9,8 +9,10 @@
 #include <prometheus/collectable.h>
 #include <prometheus/metric_family.h>
 
+#include <loopserve/metrics/families.hpp>
 #include <loopserve/metrics/instruments.hpp>
 #include <loopserve/observer.hpp>
+#include <loopserve/throttling.hpp>
 
 namespace loopserve::metrics {
 
@@ -51,6 +53,7 @@ struct loop_snapshot {
   std::vector<queue> queues;
   std::size_t pool_threads = 0;
   std::uint64_t thread_failures = 0;
+  cpu_throttling throttling;
 
   /// Time in all phases but idle.
   duration busy() const;
@@ -62,10 +65,15 @@ struct loop_metrics_options {
   std::string prefix = "loopserve";
   /// If not empty, every sample has the label `loop` with this value.
   std::string loop;
+
+  families builder() const {
+    return families{prefix, loop.empty() ? labels{} : labels{{"loop", loop}}};
+  }
 };
 
 /// The `loop_*` and `pool_*` metrics of the one loop that it observes.
-/// Collect() and snapshot() work on any thread, and never wait for the loop.
+/// Collect() and snapshot() work on any thread, and never wait for the loop. They read the
+/// cgroup's files, so keep them off the loop itself.
 class loop_metrics final : public observer, public prometheus::Collectable {
  public:
   explicit loop_metrics(loop_metrics_options options = {});
