@@ -1,0 +1,1 @@
+"""Measures loopserve beside other servers. docs/benchmarks.md describes the method."""

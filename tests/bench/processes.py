@@ -1,0 +1,41 @@
+"""Placing processes on cores, and reading what they have used."""
+
+import os
+import time
+from pathlib import Path
+
+# Read once, before the harness confines itself to the load's core.
+CORES = sorted(os.sched_getaffinity(0))
+SERVER_CORE = CORES[0]
+LOAD_CORE = CORES[-1]
+
+
+def on_server_core(command: list[str]) -> list[str]:
+    return ["taskset", "--cpu-list", str(SERVER_CORE), *command]
+
+
+def session_members(leader: int) -> list[int]:
+    """The processes in the session that `leader` began: a server and its workers."""
+    members = []
+    for pid in (int(name) for name in os.listdir("/proc") if name.isdigit()):
+        try:
+            if os.getsid(pid) == leader:
+                members.append(pid)
+        except ProcessLookupError:
+            continue
+    return members
+
+
+def cpu_seconds(leader: int) -> float:
+    """User and system time of every thread in the session, including threads that have ended.
+
+    /proc counts in ticks of 10 ms, and a process's CPU clock in nanoseconds. Python lacks
+    clock_getcpuclockid(3), so the clock's id is made here as the kernel defines it.
+    """
+    return sum(time.clock_gettime((~pid << 3) | 2) for pid in session_members(leader))
+
+
+def status_number(pid: int, field: str) -> int:
+    """A field of /proc/PID/status, such as Threads, or VmRSS in KiB."""
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(f"{field}:"))
