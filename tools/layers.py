@@ -32,12 +32,14 @@ INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
 
 def folder_of(path: str) -> str | None:
     """The layer of a file or of an included name, or None if it belongs to none."""
-    parts = path.removeprefix("loopserve/").split("/")
-    if parts[0] == "server" and len(parts) > 2:
-        return "/".join(parts[:2])
-    top = posixpath.splitext(parts[0])[0]
-    is_ours = len(parts) > 1 or path.startswith("loopserve/")
-    return top if is_ours and (top in MAY_INCLUDE or top == "tests") else None
+    top, *rest = path.split("/")
+    if not rest:
+        return None
+    if top == "loopserve":
+        return "metrics" if rest[0].startswith("metrics") else "loop"
+    if top == "server" and len(rest) > 1:
+        return f"server/{rest[0]}"
+    return top if top in MAY_INCLUDE or top == "tests" else None
 
 
 def violations(path: str, text: str) -> Iterator[str]:

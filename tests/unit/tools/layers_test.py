@@ -9,7 +9,7 @@ class Layers(unittest.TestCase):
             ("server/site/a.cpp", '"server/storage/b.hpp"'),
             ("server/admin/a.cpp", '"server/transport/b.hpp"'),
             ("server/main.cpp", '"config/settings.hpp"'),
-            ("metrics/src/a.cpp", "<loopserve/loop/timer.hpp>"),
+            ("metrics/src/a.cpp", "<loopserve/timer.hpp>"),
             ("server/http/a.cpp", '"metrics.hpp"'),
             ("tests/e2e/a.cpp", '"server/site/b.hpp"'),
         ]:
@@ -22,7 +22,8 @@ class Layers(unittest.TestCase):
             ("server/site/a.cpp", '"config/settings.hpp"'),
             ("server/site/a.cpp", '"server/wiring.hpp"'),
             ("server/main.cpp", '"tests/support/files.hpp"'),
-            ("loop/src/a.cpp", "<loopserve/metrics.hpp>"),
+            ("loop/src/a.cpp", "<loopserve/metrics/process.hpp>"),
+            ("config/a.cpp", "<loopserve/timer.hpp>"),
             ("loop/src/a.cpp", "<spdlog/spdlog.h>"),
         ]:
             [message] = violations(path, f"// first line\n#include {name}")
