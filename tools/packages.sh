@@ -73,7 +73,7 @@ apt_install() {
 }
 
 install_packages() {
-  local as_root=() version list="${*//@/}"
+  local as_root=() version list="${*//@/*}"
   is_present apt-get ||
     die "missing, by their Debian names: $list. Install their equivalents (Boost 1.81 or later)"
   if ((EUID == 0)); then
