@@ -6,7 +6,8 @@
 needs() {
   case $1 in
     build)
-      echo g++:c++ cmake:cmake ninja-build:ninja pkg-config:pkg-config \
+      # GCC runs link-time optimisation in parallel only if it finds make.
+      echo g++:c++ cmake:cmake ninja-build:ninja make:make pkg-config:pkg-config \
         libboost@-dev:boost/url.hpp libboost-url@-dev:libboost_url.a \
         libboost-json@-dev:libboost_json.a libspdlog-dev:spdlog/spdlog.h libfmt-dev:fmt/core.h \
         prometheus-cpp-dev:prometheus/collectable.h libcli11-dev:CLI/App.hpp \
