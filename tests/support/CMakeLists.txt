@@ -2,3 +2,21 @@ add_subdirectory(fuse)
 
 add_library(test_support STATIC files.cpp temp_dir.cpp)
 target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR})
+
+if(NOT TARGET loopserve)
+  return()
+endif()
+
+find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json)
+
+# What it takes to drive the real binary from outside.
+add_library(daemon_support STATIC
+  background_load.cpp child_process.cpp daemon_process.cpp daemon_test.cpp http_client.cpp json.cpp
+  process_facts.cpp scrape.cpp tcp_stream.cpp volume_controller.cpp)
+target_link_libraries(daemon_support PUBLIC test_support GTest::gmock PRIVATE Boost::json)
+target_compile_options(daemon_support PRIVATE -O0)
+set_target_properties(daemon_support PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+target_compile_definitions(daemon_support PRIVATE
+  LOOPSERVE_BINARY="$<TARGET_FILE:loopserve>"
+  FAULT_VOLUME_BINARY="$<TARGET_FILE:fault_volume>")
+add_dependencies(daemon_support loopserve fault_volume)

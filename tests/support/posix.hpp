@@ -1,8 +1,10 @@
 #pragma once
 
+#include <poll.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <chrono>
 #include <string>
 #include <system_error>
 #include <utility>
@@ -32,6 +34,10 @@ class descriptor {
   ~descriptor() { close(); }
 
   int get() const { return number_; }
+  bool readable_within(std::chrono::milliseconds limit) const {
+    pollfd wanted{.fd = number_, .events = POLLIN};
+    return checked(::poll(&wanted, 1, static_cast<int>(limit.count())), "poll") > 0;
+  }
   void close() {
     if (number_ >= 0) ::close(std::exchange(number_, -1));
   }
