@@ -1,0 +1,63 @@
+#include "tests/support/daemon_test.hpp"
+#include "tests/support/process_facts.hpp"
+
+namespace loopserve::testing {
+namespace {
+
+using descriptors = daemon_test;
+
+TEST_F(descriptors, running_out_gives_503_and_is_not_remembered) {
+  root().write("hot", "hot");
+  root().write("cold", "cold");
+  start();
+  http_client client = connect();
+  ASSERT_TRUE(delivers(client.get("/hot"), "hot"));
+
+  const std::size_t usual_limit = limit_descriptors(server().pid(), 3);
+  const response reply = client.get("/cold");
+  limit_descriptors(server().pid(), usual_limit);
+
+  EXPECT_TRUE(refuses(reply, 503));
+  EXPECT_TRUE(reply.has("retry-after"));
+  EXPECT_TRUE(delivers(get("/cold"), "cold"));
+}
+
+TEST_F(descriptors, running_out_neither_spins_nor_ends_the_listeners) {
+  root().write("page", "page");
+  start();
+  const std::size_t usual_limit = limit_descriptors(server().pid(), 3);
+  const double cpu_before = cpu_seconds(server().pid());
+
+  const http_client visitor = connect();
+  const http_client scraper(server().admin_port());
+  std::this_thread::sleep_for(1s);
+  EXPECT_LT(cpu_seconds(server().pid()) - cpu_before, 0.1);
+
+  limit_descriptors(server().pid(), usual_limit);
+  EXPECT_TRUE(delivers(get("/page"), "page"));
+  EXPECT_EQ(server().admin_get("/healthz").status, 200);
+}
+
+TEST_F(descriptors, are_all_given_back) {
+  root().write("docs/small", "small");
+  write_settled("docs/large", random_bytes(streamed_size));
+  root().link("link", root() / "docs/large");
+  start();
+  const std::size_t at_rest = open_descriptors(server().pid()).size();
+
+  for (int round = 0; round < 30; ++round) {
+    for (const char* target : {"/docs/small", "/docs/large", "/link", "/docs", "/docs/", "/no"}) {
+      get(target);
+      get(target, {{"If-None-Match", "*"}});
+      get(target, {{"Range", "bytes=99999999-"}});
+      connect().fetch({.method = "HEAD", .target = target});
+      connect().send({.target = target});
+    }
+  }
+  // A few may be opened on first use and kept; a leak would be at least one a round.
+  EXPECT_TRUE(eventually([&] { return open_descriptors(server().pid()).size() < at_rest + 10; }))
+      << ::testing::PrintToString(open_descriptors(server().pid()));
+}
+
+}  // namespace
+}  // namespace loopserve::testing
