@@ -19,6 +19,8 @@ target_include_directories(loopserve_loop PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_include_directories(loopserve_loop PRIVATE src)
+# Records are written a word at a time and read straight back; wide loads would stall on them.
+target_compile_options(loopserve_loop PRIVATE -fno-tree-slp-vectorize)
 target_include_directories(loopserve_loop SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/backtrace)
 target_link_libraries(loopserve_loop
   PUBLIC Boost::headers Threads::Threads

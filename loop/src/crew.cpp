@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "spin_policy.hpp"
+
 namespace loopserve::detail {
 
 namespace {
@@ -144,11 +146,19 @@ void crew::work(std::size_t index) {
   if (low_priority_) lower_own_priority();
   worker& self = workers_[index];
   fast_clock time;
+  spin_policy patience;
   std::unique_lock lock{mutex_};
   bool wanted = true;
   while (wanted && !closing_) {
     sort_inbox();
     job_ticket* ticket = start_next(self, time.now());
+    if (ticket == nullptr && patience.worth_trying()) {
+      lock.unlock();
+      links_->announce_returns();
+      patience.spin_until([this] { return !inbox_.empty(); }, time);
+      lock.lock();
+      continue;
+    }
     if (ticket == nullptr) {
       resting_[index / word_bits] |= std::uint64_t{1} << index % word_bits;
       --looking_;
@@ -168,6 +178,7 @@ void crew::work(std::size_t index) {
     lock.unlock();
     links_->announce_returns();
     run_job(*ticket, time);
+    patience.job_ran();
     lock.lock();
     ++looking_;
     finish(self);

@@ -11,8 +11,12 @@ namespace {
 
 using timer_kind = detail::timer_store::kind;
 
+[[noreturn, gnu::noinline]] void refuse_empty_callback() {
+  throw std::invalid_argument{"loopserve: the callback is empty"};
+}
+
 void require_target(const callback& function) {
-  if (!function) throw std::invalid_argument{"loopserve: the callback is empty"};
+  if (!function) refuse_empty_callback();
 }
 
 }  // namespace
@@ -51,7 +55,7 @@ timer loop::set_immediate(callback function) {
 
 void loop::next_tick(callback function) {
   require_target(function);
-  core_->ticks_.push({std::move(function), now()});
+  core_->ticks_.push() = {std::move(function), now()};
 }
 
 void loop::defer_close(callback function) {

@@ -13,12 +13,14 @@ namespace {
 thread_local loop_core* running_loop = nullptr;
 
 constexpr name unnamed_asio_handler = "asio";
+// After an epoll_wait that found nothing, the kernel is not asked again for this long.
+constexpr duration shortest_look_gap = std::chrono::microseconds{1};
 
 // Destroys the callback as part of its run, so that a slow destructor is booked to it.
 auto run_once(callback& function) {
   return [&function] {
     function();
-    function = {};
+    function.reset();
   };
 }
 
@@ -32,6 +34,7 @@ class loop_core::running_scope {
     }
     running_loop = &core;
     core.known_alive_ = false;
+    core.next_look_ = {};
     core.time_.start_running();
   }
   running_scope(const running_scope&) = delete;
@@ -140,7 +143,9 @@ void loop_core::run_pending() {
 void loop_core::wait_for_events(bool may_sleep) {
   time_.reach(phase::idle);
   const int timeout_ms = may_sleep ? sleep_length_ms() : 0;
-  poller_.start_turn(timeout_ms);
+  // A chain of immediates can turn the loop in a fraction of the time that epoll_wait takes.
+  const bool just_looked = timeout_ms == 0 && time_.now() < next_look_;
+  poller_.start_turn(timeout_ms, just_looked);
   if (timeout_ms > 0) {
     time_.fall_asleep(std::chrono::milliseconds{timeout_ms});
     return;
@@ -174,6 +179,7 @@ void loop_core::on_events(std::size_t ready, bool handlers_follow) {
   time_.events_arrived();
   time_.set_depth(phase::poll, ready);
   events_seen_ = time_.now();
+  next_look_ = ready == 0 && time_.real() ? events_seen_ + shortest_look_gap : time_point{};
   if (handlers_follow) time_.rouse_watcher();
   if (time_.current_phase() == phase::idle) start_polling();
 }
@@ -221,10 +227,15 @@ void loop_core::run_immediates() {
   time_.enter(phase::check);
   time_.set_depth(phase::check, status_->handles.immediates.get());
   for (std::size_t i = 0; i < count; ++i) {
-    timer_store::firing fired = timers_->take_immediate();
-    if (!fired.function) continue;
-    invoke(fired.function.label().value_or("immediate"), fired.ready, run_once(fired.function));
+    timer_store::immediate next = timers_->take_immediate();
+    if (!next.function) continue;
+    call(next.function.label().value_or("immediate"), next.queued, run_once(next.function));
+    time_.end_grouped_callback(next.queued);
+    if (ticks_.empty()) continue;
+    time_.end_group();
+    run_ticks();
   }
+  time_.end_group();
   time_.leave_phase();
 }
 
@@ -253,12 +264,12 @@ void loop_core::call(name label, time_point ready, Function&& function) {
     time_.end_callback(ready);
     throw;
   }
-  time_.end_callback(ready);
 }
 
 template <class Function>
 void loop_core::invoke(name label, time_point ready, Function&& function) {
   call(label, ready, std::forward<Function>(function));
+  time_.end_callback(ready);
   if (!ticks_.empty()) run_ticks();
 }
 
@@ -267,6 +278,7 @@ void loop_core::run_ticks() {
        --left) {
     deferred next = ticks_.pop();
     call(next.function.label().value_or("tick"), next.queued, run_once(next.function));
+    time_.end_callback(next.queued);
   }
 }
 
@@ -292,7 +304,7 @@ void loop_core::request_stop() {
 }
 
 void loop_core::defer_close(callback function) {
-  closes_.push({std::move(function), time_.now()});
+  closes_.push() = {std::move(function), time_.now()};
   status_->handles.closing.add(1);
 }
 

@@ -56,9 +56,10 @@ class loop_core final : poller::listener {
   void run_immediates();
   void run_closes();
 
+  /// Leaves it to the caller to end the callback, unless it throws.
   template <class Function>
   void call(name label, time_point ready, Function&& function);
-  /// call(), and then the next-tick callbacks.
+  /// Runs and times a callback, and then the next-tick callbacks.
   template <class Function>
   void invoke(name label, time_point ready, Function&& function);
   void run_ticks();
@@ -82,6 +83,7 @@ class loop_core final : poller::listener {
   fifo<deferred> ticks_;
   fifo<deferred> closes_;
   time_point events_seen_;
+  time_point next_look_;
   bool known_alive_ = false;  // no callback has run since alive() said so
 
   std::atomic<bool> running_{false};

@@ -99,9 +99,9 @@ poller::~poller() {
   if (!was_stopped) context_->restart();
 }
 
-void poller::start_turn(int timeout_ms) {
+void poller::start_turn(int timeout_ms, bool skip_wait) {
   timeout_ms_ = timeout_ms;
-  waited_ = false;
+  waited_ = skip_wait;
 }
 
 bool poller::run_one() {

@@ -39,8 +39,8 @@ class poller {
 
   /// Whether Asio will look for events before it runs another handler. If not, do not sleep.
   bool drained() const { return drained_; }
-  /// Allows one real wait, of at most this long.
-  void start_turn(int timeout_ms);
+  /// Allows one real wait, of at most this long; or none, so that only queued handlers run.
+  void start_turn(int timeout_ms, bool skip_wait);
   /// Runs one handler, after the turn's wait if that is still to come. False if none was ready.
   bool run_one();
 

@@ -53,6 +53,7 @@ class timekeeper {
 
   void stop_running() {
     if constexpr (!instruments_enabled) return;
+    end_group();
     mark_ = read_clock();
     end_busy_period();
     status_->busy_since.set(time_point::max());
@@ -97,11 +98,33 @@ class timekeeper {
 
   void end_callback(time_point ready) {
     if constexpr (!instruments_enabled) return;
-    const time_point begin = std::exchange(mark_, read_clock());
-    tell(&observer::on_callback,
-         callback_record{status_->handler.get(), phase_, std::min(ready, begin), begin, mark_});
-    status_->callbacks.add(1);
-    status_->subject.clear();
+    const time_point end = read_clock();
+    if (group_.count != 0) [[unlikely]] {
+      // They are taken to have been as quick as those before them.
+      book_group(std::min(end, mark_ + group_.each * group_.count));
+    }
+    book(status_->handler.get(), ready, end, 1);
+    count_callback();
+  }
+
+  /// end_callback(), but one of a run of quick callbacks with the same name waits for a later
+  /// reading of the clock. Call end_group() before anything else begins.
+  void end_grouped_callback(time_point ready) {
+    if constexpr (!instruments_enabled) return;
+    const name handler = status_->handler.get();
+    if (handler.c_str() != group_.handler.c_str()) {
+      end_callback(ready);
+      judge_group(handler);
+      return;
+    }
+    group_.ready = ready;
+    if (++group_.count == largest_group) book_group(read_clock());
+    count_callback();
+  }
+
+  void end_group() {
+    if (group_.count != 0) book_group(read_clock());
+    group_.handler = {};
   }
 
   void rouse_watcher() {
@@ -141,6 +164,39 @@ class timekeeper {
   }
 
  private:
+  static constexpr std::uint32_t largest_group = 32;
+  static constexpr duration quick = std::chrono::nanoseconds{250};
+
+  struct callback_group {
+    name handler;  // set while callbacks of this name are quick
+    std::uint32_t count = 0;
+    time_point ready;
+    duration each{};  // in the last record
+  };
+
+  void book(name handler, time_point ready, time_point end, std::uint32_t count) {
+    const time_point begin = std::exchange(mark_, end);
+    group_.each = end - begin;
+    tell(&observer::on_callback,
+         callback_record{handler, phase_, std::min(ready, begin), begin, end, count});
+  }
+
+  [[gnu::noinline]] void book_group(time_point end) {
+    const std::uint32_t count = std::exchange(group_.count, 0);
+    book(group_.handler, group_.ready, end, count);
+    group_.each /= count;
+    judge_group(group_.handler);
+  }
+
+  void judge_group(name handler) {
+    group_.handler = group_.each < quick && real() && followers_.empty() ? handler : name{};
+  }
+
+  void count_callback() {
+    status_->callbacks.add(1);
+    status_->subject.clear();
+  }
+
   template <class Event, class Argument>
   void tell(Event event, const Argument& argument) {
     if constexpr (!instruments_enabled) return;
@@ -168,6 +224,7 @@ class timekeeper {
   time_point phase_start_;
   time_point wake_due_;
   phase phase_ = phase::timers;
+  callback_group group_;
   busy_period busy_;
   turn_record turn_;
   std::vector<observer*> observers_;

@@ -27,23 +27,32 @@ timer timer_store::add_timer(kind type, time_point now, duration delay, callback
   return id;
 }
 
-timer timer_store::add_immediate(time_point now, callback&& function) {
-  const timer id = occupy(kind::immediate, now.time_since_epoch(), std::move(function));
-  immediates_.push({id.serial_, id.slot_});
-  return id;
+bool* timer_store::referenced_flag(const timer& id) {
+  if (id.slot_ == no_slot) {
+    immediate* queued = immediates_.find(id.serial_);
+    return queued != nullptr && queued->function ? &queued->referenced : nullptr;
+  }
+  return at(id.slot_).serial == id.serial_ ? &at(id.slot_).referenced : nullptr;
 }
 
 bool timer_store::cancel(const timer& id) {
   if (!active(id)) return false;
-  if (at(id.slot_).type != kind::immediate) remove_from_heap(heap_positions_[id.slot_]);
   // Destroyed last, since what it captured may set or cancel timers.
-  const callback discarded = vacate(id.slot_);
+  callback discarded;
+  if (id.slot_ == no_slot) {
+    immediate& queued = *immediates_.find(id.serial_);
+    stop_counting(queued);
+    discarded = std::move(queued.function);
+  } else {
+    remove_from_heap(heap_positions_[id.slot_]);
+    discarded = vacate(id.slot_);
+  }
   return true;
 }
 
 void timer_store::set_referenced(const timer& id, bool referenced) {
-  if (!active(id) || at(id.slot_).referenced == referenced) return;
-  at(id.slot_).referenced = referenced;
+  bool* flag = referenced_flag(id);
+  if (flag == nullptr || std::exchange(*flag, referenced) == referenced) return;
   referenced_ = referenced ? referenced_ + 1 : referenced_ - 1;
 }
 
@@ -73,17 +82,8 @@ void timer_store::give_back(firing& fired) {
   if (fired.interval.active()) at(fired.interval.slot_).function = std::move(fired.function);
 }
 
-timer_store::firing timer_store::take_immediate() {
-  const queued_immediate next = immediates_.pop();
-  const slot& held = at(next.slot);
-  if (held.serial != next.serial) return {};
-  const time_point queued{held.span};
-  return {vacate(next.slot), queued, {}};
-}
-
 published<std::size_t>& timer_store::count_of(kind type) {
   handle_counts& counts = status_->handles;
-  if (type == kind::immediate) return counts.immediates;
   return type == kind::timeout ? counts.timeouts : counts.intervals;
 }
 

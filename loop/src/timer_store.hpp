@@ -17,7 +17,7 @@ namespace loopserve::detail {
 /// Holds the timeouts, intervals and immediates of one loop, and says which is next.
 class timer_store {
  public:
-  enum class kind : std::uint8_t { timeout, interval, immediate };
+  enum class kind : std::uint8_t { timeout, interval };
 
   /// A callback taken out to be run.
   struct firing {
@@ -26,12 +26,27 @@ class timer_store {
     timer interval;  ///< if it repeats: where to give the callback back
   };
 
+  struct immediate {
+    callback function;  ///< empty if cancelled
+    time_point queued;
+    bool referenced = false;
+  };
+
   explicit timer_store(std::shared_ptr<loop_status> status) : status_{std::move(status)} {}
 
   timer add_timer(kind type, time_point now, duration delay, callback&& function);
-  timer add_immediate(time_point now, callback&& function);
+  timer add_immediate(time_point now, callback&& function) {
+    const std::uint64_t number = immediates_.next_number();
+    immediate& added = immediates_.push();
+    added.function = std::move(function);
+    added.queued = now;
+    added.referenced = true;
+    ++referenced_;
+    status_->handles.immediates.add(1);
+    return {this, no_slot, number};
+  }
 
-  bool active(const timer& id) const { return at(id.slot_).serial == id.serial_; }
+  bool active(const timer& id) { return referenced_flag(id) != nullptr; }
   bool cancel(const timer& id);
   void set_referenced(const timer& id, bool referenced);
   void cancel_all();
@@ -53,17 +68,21 @@ class timer_store {
 
   /// Includes cancelled ones, for which take_immediate() gives an empty callback.
   std::size_t queued_immediates() const { return immediates_.size(); }
-  firing take_immediate();
+  immediate take_immediate() {
+    immediate next = immediates_.pop();
+    if (next.function) stop_counting(next);
+    return next;
+  }
 
  private:
   static constexpr std::uint32_t chunk_size = 256;
-  static constexpr std::uint32_t no_slot = UINT32_MAX;
+  static constexpr std::uint32_t no_slot = UINT32_MAX;  // also in the id of an immediate
   static constexpr std::size_t arity = 4;
 
   struct slot {
     callback function;
     std::uint64_t serial = 0;  // zero when free
-    duration span{};           // an interval's period; when an immediate was queued
+    duration span{};           // an interval's period
     std::uint32_t link = 0;    // the next free slot
     kind type = kind::timeout;
     bool referenced = false;
@@ -79,12 +98,14 @@ class timer_store {
     }
   };
 
-  struct queued_immediate {
-    std::uint64_t serial = 0;
-    std::uint32_t slot = 0;
-  };
-
   slot& at(std::uint32_t index) const { return (*chunks_[index / chunk_size])[index % chunk_size]; }
+  void stop_counting(const immediate& gone) {
+    if (gone.referenced) --referenced_;
+    status_->handles.immediates.subtract(1);
+  }
+
+  /// Null unless the timer is active.
+  bool* referenced_flag(const timer& id);
   published<std::size_t>& count_of(kind type);
   timer occupy(kind type, duration span, callback&& function);
   callback vacate(std::uint32_t index);
@@ -100,7 +121,7 @@ class timer_store {
   std::vector<heap_entry> heap_;
   // By slot. Apart from the slots, since sifting would otherwise miss the cache at every level.
   std::vector<std::uint32_t> heap_positions_;
-  fifo<queued_immediate> immediates_;
+  fifo<immediate> immediates_;
   std::uint32_t first_free_ = no_slot;
   std::uint64_t next_serial_ = 1;
   std::size_t referenced_ = 0;

@@ -175,9 +175,9 @@ void loop_metrics::on_busy_period(const busy_period& period) { state_->lag.add(p
 
 void loop_metrics::on_callback(const callback_record& record) {
   handler_totals& totals = state_->handlers.find(record.handler);
-  totals.calls.add();
+  totals.calls.add(record.count);
   totals.ran.add(record.end - record.begin);
-  totals.waited.add(record.begin - record.ready);
+  totals.waited.add((record.begin - record.ready) * record.count);
 }
 
 void loop_metrics::on_job(const job_record& record) {

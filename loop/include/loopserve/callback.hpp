@@ -38,7 +38,7 @@ class callback {
 
   callback& operator=(callback&& other) noexcept {
     if (this != &other) {
-      destroy();
+      reset();
       take(other);
     }
     return *this;
@@ -46,11 +46,16 @@ class callback {
 
   callback(const callback&) = delete;
   callback& operator=(const callback&) = delete;
-  ~callback() { destroy(); }
+  ~callback() { reset(); }
 
   explicit operator bool() const { return operations_ != nullptr; }
   void operator()() { operations_->call(storage_.data()); }
   name label() const { return label_; }
+
+  void reset() noexcept {
+    const operations* held = std::exchange(operations_, nullptr);
+    if (held != nullptr && held->relocate != nullptr) held->relocate(storage_.data(), nullptr);
+  }
 
  private:
   struct operations {
@@ -91,11 +96,6 @@ class callback {
     } else {
       storage_ = other.storage_;
     }
-  }
-
-  void destroy() noexcept {
-    const operations* held = std::exchange(operations_, nullptr);
-    if (held != nullptr && held->relocate != nullptr) held->relocate(storage_.data(), nullptr);
   }
 
   alignas(void*) std::array<std::byte, inline_size> storage_{};

@@ -25,6 +25,9 @@ struct callback_record {
   time_point ready;  ///< when it was due, queued, or reported by the kernel
   time_point begin;
   time_point end;
+  /// Immediates of one name that take under 250 ns are timed in groups of up to 32, since reading
+  /// the clock would cost more than they do. `ready` is then the last one's.
+  std::uint32_t count = 1;
 };
 
 struct turn_record {

@@ -102,7 +102,8 @@ raw_stall evidence::conclude(const stall_outline& outline, const scheduler_readi
   const sighting* seen = same != sightings_.end() ? &*same : longest_sighting();
   if (seen == nullptr) return {std::move(record), {}};
   // A callback can change its subject, so the one seen during the stall beats the last.
-  if (same != sightings_.end() && !seen->subject.empty()) record.subject = seen->subject;
+  if (seen->handler.view() == record.handler && !seen->subject.empty())
+    record.subject = seen->subject;
   if (record.cause == stall_cause::starved) return {std::move(record), {}};
 
   const auto stack =

@@ -62,7 +62,8 @@ void sort_without_repeats(std::vector<Event>& events, Key key) {
 // Phases are not recorded: one is a run of callbacks, each starting where the last ended.
 void write_callbacks(trace_writer& out, std::span<const loop_event> rest) {
   const auto breaks_phase = [](const loop_event& one, const loop_event& next) {
-    return one.facts != next.facts || one.end != next.begin;
+    return one.turn() != next.turn() || one.what() != next.what() || one.where() != next.where() ||
+           one.end != next.begin;
   };
   while (!rest.empty()) {
     const auto last = std::ranges::adjacent_find(rest, breaks_phase);
@@ -73,9 +74,10 @@ void write_callbacks(trace_writer& out, std::span<const loop_event> rest) {
     out.slice(loop_track, "phase", to_string(first.where()), first.begin, run.back().end,
               json_object{}.integer("turn", first.turn()));
     if (first.what() == loop_event::kind::sleep) continue;
-    json_object details;
-    if (first.what() == loop_event::kind::unfinished) details.boolean("in_progress", true);
     for (const loop_event& each : run) {
+      json_object details;
+      if (each.what() == loop_event::kind::unfinished) details.boolean("in_progress", true);
+      if (each.count() > 1) details.integer("calls", each.count());
       out.slice(loop_track, "callback", each.handler.view(), each.begin, each.end, details);
     }
   }

@@ -17,13 +17,16 @@ struct loop_event {
   time_point begin;
   time_point end;
   name handler;
-  /// The turn's number, the kind and the phase. As one word, it is assembled in a register.
+  /// The turn's number, how many callbacks, the kind and the phase. As one word, it is assembled in
+  /// a register.
   std::uint64_t facts = 0;
 
-  static std::uint64_t pack(std::uint64_t turn, kind what, phase where) {
-    return turn << 16U | static_cast<std::uint64_t>(what) << 8U | static_cast<std::uint64_t>(where);
+  static std::uint64_t pack(std::uint64_t turn, kind what, phase where, std::uint64_t count = 1) {
+    return turn << 24U | count << 16U | static_cast<std::uint64_t>(what) << 8U |
+           static_cast<std::uint64_t>(where);
   }
-  std::uint64_t turn() const { return facts >> 16U; }
+  std::uint64_t turn() const { return facts >> 24U; }
+  std::uint64_t count() const { return facts >> 16U & 0xffU; }
   kind what() const { return static_cast<kind>(facts >> 8U & 0xffU); }
   phase where() const { return static_cast<phase>(facts & 0xffU); }
 };

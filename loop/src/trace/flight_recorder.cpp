@@ -67,8 +67,8 @@ class flight_recorder::tape final : public observer {
   void on_run(time_point now) override { last_end_.set(now); }
 
   void on_callback(const callback_record& record) override {
-    events_.append(
-        {record.begin, record.end, record.handler, facts(kind::callback, record.ran_in)});
+    events_.append({record.begin, record.end, record.handler,
+                    facts(kind::callback, record.ran_in, record.count)});
     last_end_.set(record.end);
   }
 
@@ -112,8 +112,8 @@ class flight_recorder::tape final : public observer {
  private:
   using kind = detail::loop_event::kind;
 
-  std::uint64_t facts(kind what, phase where) const {
-    return detail::loop_event::pack(status_->turns.get() + 1, what, where);
+  std::uint64_t facts(kind what, phase where, std::uint64_t count = 1) const {
+    return detail::loop_event::pack(status_->turns.get() + 1, what, where, count);
   }
 
   loop* loop_;

@@ -12,6 +12,7 @@ get_directory_property(examples DIRECTORY ${PROJECT_SOURCE_DIR}/loop/examples BU
 add_dependencies(loop_tests ${examples})
 
 add_subdirectory(timing)
+add_subdirectory(${PROJECT_SOURCE_DIR}/tests/bench/loop bench)
 
 # Sanitized archives would need the same flags in the consumer, and would show nothing more.
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")

@@ -99,6 +99,24 @@ TEST_F(adoption, a_socket_is_served_while_handlers_keep_posting) {
   EXPECT_TRUE(served);
 }
 
+TEST_F(adoption, a_chain_of_immediates_lets_in_posts_every_turn_and_sockets_soon) {
+  events.remove_observer(seen);
+  socket_pair pair{context};
+  bool served = false;
+  pair.read_then([&] { served = true; });
+  int turns = 0;
+  int posts_run = 0;
+  const std::function<void()> again = [&] {
+    EXPECT_EQ(posts_run, turns);
+    if (++turns == 100) pair.send();
+    asio::post(context, [&] { ++posts_run; });
+    if (!served && turns < 1000) events.set_immediate(again);
+  };
+  events.set_immediate(again);
+  events.run();
+  EXPECT_LT(turns, 150);
+}
+
 TEST_F(adoption, a_handler_may_run_another_context) {
   asio::post(context, [&] {
     asio::io_context inner;

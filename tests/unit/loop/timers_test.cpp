@@ -72,6 +72,22 @@ TEST_F(timers, cancelling_releases_the_captures_at_once) {
   EXPECT_THAT(seen.turns, IsEmpty());
 }
 
+TEST_F(timers, an_immediates_id_holds_while_the_queue_grows_and_wraps) {
+  const timer old = events.set_immediate([] {});
+  events.run();
+  const timer doomed = events.set_immediate(note("doomed"));
+  for (int i = 0; i < 100; ++i) events.set_immediate(note("kept"));
+  EXPECT_FALSE(old.cancel());
+  EXPECT_TRUE(doomed.cancel());
+  EXPECT_FALSE(doomed.active());
+  events.run();
+  EXPECT_EQ(log, std::vector<std::string>(100, "kept"));
+
+  events.set_immediate(note("unreferenced")).unref();
+  events.run();
+  EXPECT_EQ(log.size(), 100);
+}
+
 TEST_F(timers, an_interval_does_not_catch_up) {
   std::vector<double> fired;
   timer beat;

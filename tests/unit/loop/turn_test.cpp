@@ -1,3 +1,4 @@
+#include <map>
 #include <stdexcept>
 
 #include <boost/asio/post.hpp>
@@ -160,6 +161,30 @@ TEST_F(turn, says_what_keeps_the_loop_alive) {
   EXPECT_EQ(alive.closes, 1);
   EXPECT_EQ(alive.jobs, 0);
   EXPECT_TRUE(alive.asio_work);
+}
+
+TEST(quick_immediates, are_all_counted_and_a_slow_one_keeps_its_own_name_and_time) {
+  rig real;
+  real.seen.callbacks.reserve(2000);
+  for (int i = 0; i < 1000; ++i) {
+    real.events.set_immediate(named("quick", [] {}));
+    if (i != 500) continue;
+    real.events.set_immediate(named("quick", [&] {
+      real.events.name_handler("slow");
+      spin_for(2ms);
+    }));
+  }
+  real.events.run();
+  std::map<std::string_view, std::uint32_t> calls;
+  time_point booked_until = real.seen.callbacks.front().begin;
+  for (const callback_record& each : real.seen.callbacks) {
+    calls[each.handler.view()] += each.count;
+    EXPECT_EQ(std::exchange(booked_until, each.end), each.begin);
+    if (each.handler.view() == "slow") {
+      EXPECT_GE(in_ms(each.end - each.begin), 1.99);
+    }
+  }
+  EXPECT_THAT(calls, ElementsAre(std::pair{"quick", 1000}, std::pair{"slow", 1}));
 }
 
 TEST(loop_lifetime, captures_may_use_the_loop_while_it_is_destroyed) {
