@@ -18,17 +18,6 @@ namespace {
 constexpr std::size_t max_handler_names = 64;
 constexpr std::size_t max_operation_series = 96;
 
-struct handler_totals {
-  counter calls;
-  published<duration> ran;
-  published<duration> waited;
-};
-
-struct operation_times {
-  duration_histogram waited;
-  duration_histogram ran;
-};
-
 template <class Number>
 double number(Number value) {
   return static_cast<double>(value);
@@ -108,6 +97,17 @@ double loop_snapshot::utilisation_since(const loop_snapshot& earlier) const {
 }
 
 struct loop_metrics::state {
+  struct handler_totals {
+    counter calls;
+    published<duration> ran;
+    published<duration> waited;
+  };
+
+  struct operation_times {
+    duration_histogram waited;
+    duration_histogram ran;
+  };
+
   loop_metrics_options options;
 
   // Written by the loop.
@@ -174,14 +174,14 @@ void loop_metrics::on_run(time_point now) { state_->lag.resume(now); }
 void loop_metrics::on_busy_period(const busy_period& period) { state_->lag.add(period); }
 
 void loop_metrics::on_callback(const callback_record& record) {
-  handler_totals& totals = state_->handlers.find(record.handler);
+  state::handler_totals& totals = state_->handlers.find(record.handler);
   totals.calls.add(record.count);
   totals.ran.add(record.end - record.begin);
   totals.waited.add((record.begin - record.ready) * record.count);
 }
 
 void loop_metrics::on_job(const job_record& record) {
-  operation_times& times = state_->operations.find(record.op, record.queue);
+  state::operation_times& times = state_->operations.find(record.op, record.queue);
   times.waited.observe(record.begin - record.submitted);
   times.ran.observe(record.end - record.begin);
 }
@@ -204,7 +204,7 @@ loop_snapshot loop_metrics::snapshot() const {
   now.throttling = state_->throttling.read();
   now.turns = status->turns.get();
   now.lag = state_->lag.histogram().snapshot();
-  state_->handlers.for_each([&](name label, std::size_t, const handler_totals& totals) {
+  state_->handlers.for_each([&](name label, std::size_t, const state::handler_totals& totals) {
     now.handlers.push_back(
         {label.c_str(), totals.calls.value(), totals.ran.get(), totals.waited.get()});
   });
@@ -223,7 +223,7 @@ loop_snapshot loop_metrics::snapshot() const {
                           .refused = queue.refused.get(),
                           .dropped = queue.dropped.get()});
   }
-  state_->operations.for_each([&](name op, std::size_t queue, const operation_times& times) {
+  state_->operations.for_each([&](name op, std::size_t queue, const state::operation_times& times) {
     if (queue >= now.queues.size()) return;  // made since the lines above
     now.queues[queue].operations.push_back(
         {op.c_str(), times.waited.snapshot(), times.ran.snapshot()});

@@ -99,7 +99,7 @@ template <class Done>
 void read_file(loop& owner, const std::string& path, Done done, read_file_options options = {}) {
   offload(
       owner, [path, limit = options.max_size] { return detail::read_whole_file(path, limit); },
-      [done = std::move(done)](const std::exception_ptr& failure, std::string contents) mutable {
+      [done = std::move(done)](const std::exception_ptr& failure, std::string&& contents) mutable {
         done(detail::to_error_code(failure), std::move(contents));
       },
       {.op = "read_file", .queue = options.queue, .subject = path});

@@ -71,7 +71,7 @@ struct stuck_job {
   loopserve::duration duration{};
 };
 
-struct pool_options {
+struct thread_pool_options {
   /// A job that has run for this long counts as stuck.
   duration stuck_after = std::chrono::seconds{10};
   /// Called once for each stuck job, on the pool's supervising thread. Must not block or throw.
@@ -87,6 +87,10 @@ struct pool_options {
   duration idle_timeout = std::chrono::seconds{10};
   std::size_t stack_size = std::size_t{256} * 1024;
 };
+
+// An alias, since clang-tidy takes a class of this name for a mistake wherever Boost.Container's
+// own `pool_options` is declared.
+using pool_options = thread_pool_options;
 
 enum class queue_id : std::uint8_t {};
 

@@ -36,8 +36,9 @@ using mailbox_stage = running_stack::mailbox::stage;
 // no stacks from the rest while they compute.
 std::array<running_stack::mailbox, 256> stack_mailboxes;
 
-// The stack holds the sanitizers' own guard zones.
-[[gnu::no_sanitize_address]] void copy_stack(running_stack::mailbox& box) {
+// The stack also holds guard zones, and variables that other threads are writing. Unwinding uses
+// neither.
+[[gnu::no_sanitize_address, gnu::no_sanitize_thread]] void copy_stack(running_stack::mailbox& box) {
   box.word_count = 0;
   // On a stack of unknown extent, such as a fiber's, copying could fault.
   if (box.sp < box.stack_low || box.sp >= box.stack_high) return;

@@ -8,7 +8,7 @@
 
 namespace loopserve {
 
-namespace {
+namespace detail {
 
 // A history with a second one beside it, for the values around stalls.
 template <class Event>
@@ -42,13 +42,13 @@ class reel {
     while (kept_until_ < recent_.end()) kept_.append(recent_.at(kept_until_++));
   }
 
-  detail::history<Event> recent_;
+  history<Event> recent_;
   std::uint64_t keep_until_ = 0;
   std::uint64_t kept_until_ = 0;
-  detail::history<Event> kept_;
+  history<Event> kept_;
 };
 
-}  // namespace
+}  // namespace detail
 
 class flight_recorder::tape final : public observer {
  public:
@@ -121,8 +121,8 @@ class flight_recorder::tape final : public observer {
   duration threshold_;
   published<time_point> last_end_;
   time_point asleep_since_;
-  reel<detail::loop_event> events_;
-  reel<detail::job_event> jobs_;
+  detail::reel<detail::loop_event> events_;
+  detail::reel<detail::job_event> jobs_;
 };
 
 flight_recorder::flight_recorder(loop& recorded, flight_recorder_options options)

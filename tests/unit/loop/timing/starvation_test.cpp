@@ -42,8 +42,7 @@ TEST(starvation, a_stopped_process_is_starved_whether_it_was_idle_or_busy) {
     const std::vector<stall> records = stalls_during([&](loop& events) {
       events.set_interval(busy ? 0h : 1h, [] { spin_for(200us); });
       stopper = std::jthread{[&events] {
-        const std::string self = std::to_string(::getpid());
-        run_command("sleep 0.1; kill -STOP " + self + "; sleep 0.5; kill -CONT " + self);
+        run_command("sleep 0.1; kill -STOP $PPID; sleep 0.5; kill -CONT $PPID");
         events.stop();
       }};
     });
