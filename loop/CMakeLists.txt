@@ -2,14 +2,6 @@ option(LOOPSERVE_INSTRUMENTS "Time phases and callbacks. Turn off only to measur
 
 include(GNUInstallDirs)
 
-# libbacktrace ships with GCC. Its header is copied out, since the folder that holds it is not
-# fit for other compilers, or for clang-tidy.
-execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libbacktrace.a
-  OUTPUT_VARIABLE backtrace_archive OUTPUT_STRIP_TRAILING_WHITESPACE)
-cmake_path(GET backtrace_archive PARENT_PATH gcc_folder)
-find_file(LOOPSERVE_BACKTRACE_HEADER backtrace.h HINTS ${gcc_folder}/include REQUIRED)
-configure_file(${LOOPSERVE_BACKTRACE_HEADER} backtrace/backtrace.h COPYONLY)
-
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS "src/*.cpp")
 add_library(loopserve_loop STATIC ${sources})
 add_library(loopserve::loop ALIAS loopserve_loop)
@@ -21,10 +13,9 @@ target_include_directories(loopserve_loop PUBLIC
 target_include_directories(loopserve_loop PRIVATE src)
 # Records are written a word at a time and read straight back; wide loads would stall on them.
 target_compile_options(loopserve_loop PRIVATE -fno-tree-slp-vectorize)
-target_include_directories(loopserve_loop SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/backtrace)
 target_link_libraries(loopserve_loop
   PUBLIC Boost::headers Threads::Threads
-  PRIVATE backtrace rt ${CMAKE_DL_LIBS})
+  PRIVATE rt ${CMAKE_DL_LIBS})
 # Asio's wait goes through the loop (src/poller.hpp). --undefined pulls the wrapper out of the
 # archive wherever that stands on the command line.
 target_link_options(loopserve_loop INTERFACE

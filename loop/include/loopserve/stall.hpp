@@ -59,7 +59,7 @@ struct stall {
   std::string system_call;
   /// If starved.
   starvation starved_by = starvation::none;
-  /// Function names, innermost first. Empty if starved.
+  /// Function names, innermost first. Empty if starved for over three quarters of the time.
   std::vector<std::string> stack;
 };
 

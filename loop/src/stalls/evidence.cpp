@@ -104,10 +104,11 @@ raw_stall evidence::conclude(const stall_outline& outline, const scheduler_readi
   // A callback can change its subject, so the one seen during the stall beats the last.
   if (seen->handler.view() == record.handler && !seen->subject.empty())
     record.subject = seen->subject;
-  if (record.cause == stall_cause::starved) return {std::move(record), {}};
+  // Even when starved, a callback that took a good part of the time is worth finding.
+  if (record.starved > record.duration * 3 / 4) return {std::move(record), {}};
 
   const auto stack =
-      record.cause == stall_cause::cpu ? &sighting::running_stack : &sighting::blocked_stack;
+      record.cpu >= record.blocked ? &sighting::running_stack : &sighting::blocked_stack;
   const auto has_stack = [&](const sighting& each) { return !(each.*stack).empty(); };
   if (!has_stack(*seen) && record.many_short_callbacks) {
     const auto any = std::ranges::find_if(sightings_, has_stack);

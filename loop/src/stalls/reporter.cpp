@@ -49,15 +49,21 @@ void reporter::run() {
     lock.unlock();
 
     stall& record = next.record;
-    for (const std::uintptr_t address : next.addresses) {
-      record.stack.push_back(function_name(address));
-    }
+    for (const std::uintptr_t address : next.addresses) record.stack.push_back(name_of(address));
     publish(record);
     const bool due = !record.in_progress || (record.duration >= options_->report_unfinished_after &&
                                              std::exchange(last_announced, record.id) != record.id);
     if (due && options_->on_stall) options_->on_stall(record);
     lock.lock();
   }
+}
+
+const std::string& reporter::name_of(std::uintptr_t address) {
+  constexpr std::size_t most_names = 1024;
+  if (names_.size() == most_names) names_.clear();
+  const auto [entry, is_new] = names_.try_emplace(address);
+  if (is_new) entry->second = function_name(address);
+  return entry->second;
 }
 
 void reporter::publish(const stall& record) {

@@ -5,6 +5,7 @@
 #include <array>
 #include <condition_variable>
 #include <deque>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <vector>
@@ -32,9 +33,11 @@ class reporter {
 
  private:
   void run();
+  const std::string& name_of(std::uintptr_t address);
   void publish(const stall& record);
 
   const watchdog_options* options_;
+  std::map<std::uintptr_t, std::string> names_;  // used by the thread alone
   mutable std::mutex mutex_;
   std::condition_variable wake_;
   std::deque<raw_stall> queue_;

@@ -95,10 +95,11 @@ void sampler::examine(time_point begin, duration overslept) {
                              .run_queue = probe_->run_queue_time(),
                              .blocked = probe_->is_blocked(),
                              .overslept = overslept};
-  // Otherwise the sample may be of the sleep that followed.
-  if (status_->busy_since.get() != begin) return;
-
+  // The sample may be of what followed. The loop closes a record before it moves `busy_since`.
+  if (status_->busy_since.get() != begin || lookout_->ended.end() != outlines_read_) return;
   inquiry& current = inquiry_into(begin);
+  if (current.closed) return;
+
   current.seen.add(sample);
   sighting& callback = current.seen.sighting_of(serial, sample.taken);
   callback.where = where;
@@ -158,6 +159,7 @@ void sampler::report(inquiry& subject, const stall_outline& outline, bool in_pro
   const scheduler_reading after = read_scheduler({});
   raw_stall found = subject.seen.conclude(outline, after);
   if (subject.id == 0) subject.id = ++last_id_;
+  subject.closed = !in_progress;
   found.record.id = subject.id;
   found.record.in_progress = in_progress;
   found.record.started_at = std::chrono::system_clock::now() - (clock::now() - outline.begin);

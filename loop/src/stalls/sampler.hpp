@@ -33,6 +33,7 @@ class sampler {
     evidence seen;
     std::uint64_t id = 0;  // given once it is known to be a stall
     time_point next_report;
+    bool closed = false;
   };
 
   void run();

@@ -65,6 +65,10 @@ TEST_F(verdict, tells_a_quota_from_a_busy_host) {
   EXPECT_EQ(conclude().starved_by, starvation::busy_host);
   EXPECT_EQ(conclude(90ms).starved_by, starvation::throttled);
   EXPECT_THAT(addresses, IsEmpty());
+
+  watch(doing::computing, 60ms);
+  EXPECT_EQ(conclude().cause, stall_cause::starved);
+  EXPECT_THAT(addresses, ElementsAre(1));
 }
 
 TEST_F(verdict, a_stop_during_a_short_sleep_is_not_blocking) {

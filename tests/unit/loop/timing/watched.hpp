@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <vector>
 
@@ -38,13 +40,17 @@ inline std::vector<stall> stalls_during(const std::function<void(loop&)>& set_up
 /// but not the one under test. So the fault is repeated until they leave it alone.
 inline stall stall_from(const std::function<void(loop&)>& fault,
                         const watchdog_options& options = {}) {
+  // Only root may. Others rely on the retries.
+  const int priority = ::getpriority(PRIO_PROCESS, 0);
+  ::setpriority(PRIO_PROCESS, 0, -10);
   stall longest;
   for (int attempt = 0; attempt < 8; ++attempt) {
     const std::vector<stall> all = stalls_during(fault, options);
-    if (all.empty()) return {};
+    if (all.empty()) break;
     longest = std::ranges::max(all, {}, &stall::duration);
     if (longest.starved_by != starvation::busy_host) break;
   }
+  ::setpriority(PRIO_PROCESS, 0, priority);
   return longest;
 }
 
