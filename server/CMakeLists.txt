@@ -1,0 +1,26 @@
+set(Boost_USE_STATIC_LIBS ON)
+find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS url json)
+find_package(fmt CONFIG REQUIRED)
+find_package(spdlog CONFIG REQUIRED)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+
+# One target for each folder, linked only to the folders that it may use.
+function(loopserve_add_part folder)
+  file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp")
+  add_library(loopserve_${folder} STATIC ${sources})
+  target_include_directories(loopserve_${folder} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(loopserve_${folder} ${ARGN})
+endfunction()
+
+loopserve_add_part(http PUBLIC Boost::headers fmt::fmt PRIVATE Boost::url)
+loopserve_add_part(log PUBLIC loopserve_http loopserve::loop PRIVATE spdlog::spdlog)
+loopserve_add_part(transport PUBLIC loopserve_log loopserve::metrics)
+loopserve_add_part(storage PUBLIC loopserve_log loopserve::metrics PRIVATE PkgConfig::xxhash)
+loopserve_add_part(site PUBLIC loopserve_storage)
+loopserve_add_part(admin PUBLIC loopserve_transport)
+
+file(GLOB wiring CONFIGURE_DEPENDS "*.cpp")
+add_executable(loopserve ${wiring})
+target_link_libraries(loopserve PRIVATE loopserve_admin loopserve_config loopserve_site)
+target_compile_definitions(loopserve PRIVATE LOOPSERVE_VERSION="${PROJECT_VERSION}")
+set_target_properties(loopserve PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

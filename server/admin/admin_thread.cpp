@@ -1,0 +1,71 @@
+#include "server/admin/admin_thread.hpp"
+
+#include <pthread.h>
+
+#include <csignal>
+#include <thread>
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/signal_set.hpp>
+
+#include "server/transport/server.hpp"
+
+namespace loopserve::admin {
+namespace {
+
+void mask_stop_signals(int how) {
+  sigset_t signals;
+  ::sigemptyset(&signals);
+  ::sigaddset(&signals, SIGTERM);
+  ::sigaddset(&signals, SIGINT);
+  ::pthread_sigmask(how, &signals, nullptr);
+}
+
+}  // namespace
+
+void reserve_stop_signals() { mask_stop_signals(SIG_BLOCK); }
+
+struct admin_thread::parts {
+  parts(http::handler& routes, log::daemon_log& log, std::function<void(int)> on_signal)
+      : port{events, routes, log, {}}, on_stop_signal{std::move(on_signal)} {}
+
+  void await_signal() {
+    signals.async_wait([this](const boost::system::error_code& cancelled, int number) {
+      if (cancelled) return;
+      on_stop_signal(number);
+      await_signal();
+    });
+  }
+
+  boost::asio::io_context context{1};
+  // Nobody measures this loop's lag, so it need not wake to do so.
+  loop events{context, {.max_sleep = std::chrono::hours{1}}};
+  transport::server port;
+  boost::asio::signal_set signals{context, SIGTERM, SIGINT};
+  std::function<void(int)> on_stop_signal;
+  std::thread thread;
+};
+
+admin_thread::admin_thread(unique_fd socket, http::handler& routes, log::daemon_log& log,
+                           std::function<void(int)> on_stop_signal)
+    : parts_{std::make_unique<parts>(routes, log, std::move(on_stop_signal))} {
+  parts_->port.listen(std::move(socket));
+  parts_->await_signal();
+}
+
+admin_thread::~admin_thread() {
+  parts_->events.stop();
+  if (parts_->thread.joinable()) parts_->thread.join();
+}
+
+loop& admin_thread::events() { return parts_->events; }
+
+void admin_thread::start() {
+  parts_->thread = std::thread{[&events = parts_->events] {
+    ::pthread_setname_np(::pthread_self(), "admin");
+    mask_stop_signals(SIG_UNBLOCK);
+    events.run();
+  }};
+}
+
+}  // namespace loopserve::admin

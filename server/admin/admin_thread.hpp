@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include <loopserve/loop.hpp>
+
+#include "server/base/unique_fd.hpp"
+#include "server/http/handler.hpp"
+#include "server/log/daemon_log.hpp"
+
+namespace loopserve::admin {
+
+/// Leaves SIGTERM and SIGINT to the admin thread, where a stuck loop cannot hold them up.
+/// Call it before any thread is started.
+void reserve_stop_signals();
+
+/// A second loop on a thread of its own, for the admin port and for signals.
+class admin_thread {
+ public:
+  /// `on_stop_signal` runs on the thread, for each SIGTERM or SIGINT.
+  admin_thread(unique_fd socket, http::handler& routes, log::daemon_log& log,
+               std::function<void(int)> on_stop_signal);
+  admin_thread(const admin_thread&) = delete;
+  admin_thread& operator=(const admin_thread&) = delete;
+  ~admin_thread();
+
+  /// Use it before start(), or from the thread.
+  loop& events();
+  void start();
+
+ private:
+  struct parts;
+  std::unique_ptr<parts> parts_;
+};
+
+}  // namespace loopserve::admin

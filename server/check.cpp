@@ -1,0 +1,37 @@
+#include "server/check.hpp"
+
+#include <future>
+#include <thread>
+
+#include "server/base/errors.hpp"
+#include "server/storage/root.hpp"
+
+namespace loopserve {
+
+std::string absolute_root(const config::settings& settings) {
+  std::filesystem::path root;
+  for (const auto& segment : std::filesystem::absolute(settings.root)) {
+    if (!segment.empty() && segment != ".") root /= segment;
+  }
+  return root;
+}
+
+std::vector<std::string> secret_paths(const config::settings& settings) {
+  std::vector<std::string> paths{settings.config};
+  std::erase(paths, "");
+  return paths;
+}
+
+void check(const config::settings& settings) {
+  const std::string root = absolute_root(settings);
+  std::packaged_task<int()> attempt{[root] { return storage::try_root(root); }};
+  std::future<int> outcome = attempt.get_future();
+  std::thread{std::move(attempt)}.detach();
+  if (outcome.wait_for(settings.disk_timeout) != std::future_status::ready) {
+    throw startup_error{root + " is not answering; check the volume that holds it"};
+  }
+  if (const int error = outcome.get())
+    throw startup_error{storage::explain_root_error(root, error)};
+}
+
+}  // namespace loopserve

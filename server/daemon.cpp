@@ -1,0 +1,181 @@
+#include "server/daemon.hpp"
+
+#include <unistd.h>
+
+#include <cstring>
+#include <optional>
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/post.hpp>
+#include <fmt/format.h>
+
+#include <loopserve/metrics/loop_metrics.hpp>
+#include <loopserve/metrics/process.hpp>
+
+#include "server/admin/admin_thread.hpp"
+#include "server/admin/endpoints.hpp"
+#include "server/base/errors.hpp"
+#include "server/check.hpp"
+#include "server/log/access_log.hpp"
+#include "server/site/site.hpp"
+#include "server/storage/root_probe.hpp"
+#include "server/transport/server.hpp"
+
+namespace loopserve {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::unique_ptr<log::access_log> make_access_log(config::access_log_format format) {
+  if (format == config::access_log_format::off) return nullptr;
+  const bool json = format == config::access_log_format::json;
+  return std::make_unique<log::access_log>(
+      STDOUT_FILENO, json ? log::access_format::json : log::access_format::combined);
+}
+
+log::level level_of(config::log_level level) {
+  constexpr std::array levels{log::level::debug, log::level::info, log::level::warn,
+                              log::level::error};
+  return levels[static_cast<std::size_t>(level)];
+}
+
+transport::listening_socket listen_at(const config::endpoint& where, std::string_view flag) {
+  return transport::listen_on({.address = where.address, .port = where.port, .setting = flag});
+}
+
+/// Owns every part, in the order in which they depend on each other.
+class daemon_parts {
+ public:
+  explicit daemon_parts(const config::settings& settings)
+      : settings_{settings},
+        root_{absolute_root(settings)},
+        socket_{listen_at(settings.listen, "--listen")},
+        admin_socket_{listen_at(settings.admin_listen, "--admin-listen")},
+        log_{STDERR_FILENO, level_of(settings.log_level)},
+        access_log_{make_access_log(settings.access_log)},
+        loop_{context_, {.observer = &loop_metrics_, .pool = pool_settings()}},
+        store_{loop_,
+               log_,
+               {.root = root_,
+                .cache_size = settings.cache_size,
+                .disk_timeout = settings.disk_timeout,
+                .secrets = secret_paths(settings)}},
+        site_{store_},
+        server_{loop_, site_, log_, server_settings()},
+        endpoints_{{.collect = [this](metrics::families& out) { collect(out); },
+                    .readiness = &readiness_}},
+        admin_{std::move(admin_socket_.fd), endpoints_, log_,
+               [this](int signal) { on_stop_signal(signal); }} {}
+
+  void run() {
+    server_.listen(std::move(socket_.fd));
+    admin_.start();
+    slow_root_ = loop_.set_timeout(1s, named("startup", [this] { on_slow_root(); }));
+    slow_root_.unref();
+    const storage::root_probe probe{loop_, store_.root_queue(), root_,
+                                    [this](int error) { on_root(error); }};
+    loop_.run();
+    if (root_error_ != 0) throw startup_error{storage::explain_root_error(root_, root_error_)};
+    log_.info("stopped");
+  }
+
+ private:
+  pool_options pool_settings() {
+    return {.stuck_after = settings_.disk_timeout, .on_stuck = [this](const stuck_job& stuck) {
+              log_.warn(fmt::format("a thread is stuck: {} of /{} on mount {} has taken {:.1f} s",
+                                    stuck.op.view(), stuck.subject, stuck.queue,
+                                    to_seconds(stuck.duration)));
+            }};
+  }
+
+  transport::server_options server_settings() const {
+    transport::server_options options{.head_timeout = settings_.head_timeout,
+                                      .idle_timeout = settings_.idle_timeout,
+                                      .send_timeout = settings_.send_timeout};
+    if (access_log_) options.observers.push_back(access_log_.get());
+    return options;
+  }
+
+  // Nothing is logged until the root has answered or is slow, so that a mistake is one line.
+  void announce_admin() { log_.info("admin on http://" + admin_socket_.address); }
+
+  void on_slow_root() {
+    announce_admin();
+    log_.warn(root_ + " is not answering; waiting for its storage, with /readyz failing");
+  }
+
+  void on_root(int error) {
+    root_error_ = error;
+    if (error != 0) return loop_.stop();
+    if (slow_root_.cancel()) announce_admin();
+    readiness_.root_open = true;
+    log_.info(fmt::format("serving {} on http://{}", root_, socket_.address));
+  }
+
+  /// On the admin thread.
+  void on_stop_signal(int signal) {
+    if (readiness_.stopping.exchange(true)) ::_exit(128 + signal);
+    log_.info(
+        fmt::format("SIG{}: shutting down; send it again to stop at once", ::sigabbrev_np(signal)));
+    boost::asio::post(context_, [this] {
+      loop_.set_timeout(settings_.shutdown_delay, named("shutdown", [this] { drain(); }));
+    });
+    admin_.events().set_timeout(settings_.shutdown_delay + settings_.shutdown_grace + 2s, [this] {
+      log_.error("the loop is stuck; exiting without it");
+      admin_.events().set_timeout(100ms, [] { ::_exit(EXIT_FAILURE); });
+    });
+  }
+
+  /// The loop then ends by itself, when the last connection has closed.
+  void drain() {
+    server_.drain();
+    const auto cut_short = [this] {
+      log_.warn(
+          fmt::format("--shutdown-grace is over; closing {} connections", server_.abort_all()));
+    };
+    loop_.set_timeout(settings_.shutdown_grace, named("shutdown", cut_short)).unref();
+  }
+
+  /// On the admin thread.
+  void collect(metrics::families& out) const {
+    out.gauge("build_info", "Always 1; the label is the version.", {{"version", LOOPSERVE_VERSION}},
+              1);
+    server_.figures().collect(out);
+    store_.figures().collect(out);
+    for (const auto& [which, lines] :
+         {std::pair{"access", access_log_ ? access_log_->dropped() : 0},
+          {"daemon", log_.dropped()}}) {
+      out.counter("log_dropped_lines_total", "Lines lost because their reader was slow or gone.",
+                  {{"log", which}}, static_cast<double>(lines));
+    }
+    out.merge(loop_metrics_.Collect());
+    out.merge(metrics::process_metrics{}.Collect());
+  }
+
+  const config::settings settings_;
+  const std::string root_;
+  transport::listening_socket socket_;
+  transport::listening_socket admin_socket_;
+  log::daemon_log log_;
+  std::unique_ptr<log::access_log> access_log_;
+  metrics::loop_metrics loop_metrics_;
+  boost::asio::io_context context_{BOOST_ASIO_CONCURRENCY_HINT_UNSAFE_IO};
+  loop loop_;
+  storage::store store_;
+  site::site site_;
+  transport::server server_;
+  admin::readiness_state readiness_;
+  admin::endpoints endpoints_;
+  timer slow_root_;
+  int root_error_ = 0;
+  admin::admin_thread admin_;
+};
+
+}  // namespace
+
+void serve(const config::settings& settings) {
+  admin::reserve_stop_signals();
+  std::make_unique<daemon_parts>(settings)->run();
+}
+
+}  // namespace loopserve

@@ -1,0 +1,67 @@
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+
+#include "config/command_line.hpp"
+#include "server/check.hpp"
+#include "server/daemon.hpp"
+#include "server/log/escape.hpp"
+
+namespace loopserve {
+namespace {
+
+constexpr int usage_status = 2;
+
+void prepare_process() {
+  // A standard stream that was left closed would otherwise be taken by a client's socket.
+  int fd = -1;
+  do {
+    fd = ::open("/dev/null", O_RDWR);
+  } while (fd >= 0 && fd <= STDERR_FILENO);
+  if (fd >= 0) ::close(fd);
+
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  if (rlimit files{}; ::getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    ::setrlimit(RLIMIT_NOFILE, &files);
+  }
+}
+
+int run_command(const config::invocation& asked) {
+  switch (asked.what) {
+    case config::command::serve:
+      prepare_process();
+      serve(asked.values);
+      break;
+    case config::command::check:
+      check(asked.values);
+      [[fallthrough]];
+    case config::command::print:
+      std::fputs(asked.text.c_str(), stdout);
+      break;
+  }
+  return EXIT_SUCCESS;
+}
+
+int complain(const std::exception& problem, int status) {
+  std::fprintf(stderr, "loopserve: %s\n", log::one_line(problem.what()).c_str());
+  return status;
+}
+
+}  // namespace
+}  // namespace loopserve
+
+int main(int argc, char** argv, char** envp) {
+  try {
+    return loopserve::run_command(loopserve::config::parse(argc, argv, envp));
+  } catch (const loopserve::config::error& problem) {
+    return loopserve::complain(problem, loopserve::usage_status);
+  } catch (const std::exception& problem) {
+    return loopserve::complain(problem, EXIT_FAILURE);
+  }
+}

@@ -1,0 +1,99 @@
+#include "server/storage/cache.hpp"
+
+#include <algorithm>
+#include <random>
+
+#include <xxhash.h>
+
+namespace loopserve::storage {
+namespace {
+
+// Never zero, which is an empty ghost's.
+std::uint32_t ghost_tag(std::uint64_t hash) { return static_cast<std::uint32_t>(hash >> 33U) | 1U; }
+
+}  // namespace
+
+cache::cache(std::uint64_t capacity, statistics& stats)
+    : capacity_{capacity},
+      seed_{std::random_device{}()},
+      stats_{&stats},
+      ghosts_(std::clamp<std::uint64_t>(capacity / 4096, 256, 1U << 20U)) {
+  stats.capacity.set(static_cast<std::int64_t>(capacity));
+}
+
+std::uint64_t cache::hash_of(std::string_view path) const {
+  return XXH3_64bits_withSeed(path.data(), path.size(), seed_);
+}
+
+std::uint64_t cache::cost_of(const entry& held) {
+  constexpr std::uint64_t tables_and_allocator = 256;
+  constexpr std::uint64_t headers = 1024;
+  return sizeof(entry) + tables_and_allocator + held.path.size() +
+         (held.kind == entry_kind::file ? headers : 0) + (held.bytes ? held.size : 0);
+}
+
+const std::shared_ptr<entry>* cache::find(std::string_view path) const {
+  const auto found = entries_.find(hash_of(path));
+  return found != entries_.end() && found->second->path == path ? &found->second : nullptr;
+}
+
+void cache::insert(const std::shared_ptr<entry>& added) {
+  const std::uint64_t hash = hash_of(added->path);
+  if (const auto old = entries_.find(hash); old != entries_.end()) erase(*old->second);
+  const std::uint64_t cost = cost_of(*added);
+  if (cost > capacity_ || (added->large && open_files_ == most_open_files)) return;
+
+  ghost& before = ghost_of(hash);
+  added->proven_hot = before.tag == ghost_tag(hash);
+  if (added->proven_hot) {
+    if (before.evicted != 0) stats_->refetches.add();
+    before = {};
+  }
+  while (size_ + cost > capacity_) evict_one();
+
+  entries_.emplace(hash, added);
+  (added->proven_hot ? hot_ : probation_).push_back(*added);
+  if (!added->proven_hot) probation_size_ += cost;
+  if (added->large) ++open_files_;
+  size_ += cost;
+  stats_->bytes.set(static_cast<std::int64_t>(size_));
+  stats_->entries.add(1);
+}
+
+void cache::erase(entry& removed) {
+  if (holds(removed)) remove(removed, false);
+}
+
+void cache::remove(entry& removed, bool evicted) {
+  const std::uint64_t hash = hash_of(removed.path);
+  if (evicted || removed.proven_hot || removed.uses != 0) {
+    ghost_of(hash) = {ghost_tag(hash) & 0x7fff'ffffU, evicted};
+  }
+  const std::uint64_t cost = cost_of(removed);
+  auto& queue = removed.proven_hot ? hot_ : probation_;
+  queue.erase(queue.iterator_to(removed));
+  if (!removed.proven_hot) probation_size_ -= cost;
+  if (removed.large) --open_files_;
+  size_ -= cost;
+  stats_->bytes.set(static_cast<std::int64_t>(size_));
+  stats_->entries.add(-1);
+  if (evicted) stats_->evictions.add();
+  entries_.erase(hash);
+}
+
+void cache::evict_one() {
+  while (true) {
+    const bool on_probation = hot_.empty() || probation_size_ > capacity_ / 10;
+    auto& queue = on_probation ? probation_ : hot_;
+    entry& oldest = queue.front();
+    if (oldest.uses == 0) return remove(oldest, true);
+
+    --oldest.uses;
+    if (on_probation) probation_size_ -= cost_of(oldest);
+    oldest.proven_hot = true;
+    queue.pop_front();
+    hot_.push_back(oldest);
+  }
+}
+
+}  // namespace loopserve::storage

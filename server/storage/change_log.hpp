@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+namespace loopserve::storage {
+
+/// Stands for a name in a watched folder or, with no name, for the watched thing itself.
+/// Different names can share a slot, which costs a needless read and nothing worse.
+using change_slot = std::uint16_t;
+change_slot slot_of(int watch, std::string_view name);
+
+/// Counts changes. A fact read after moment M holds until one of its slots changes after M.
+using moment = std::uint64_t;
+
+/// When each slot last changed. Recording a change costs the same however many cached files rest
+/// on it, and a job can be judged by slots that were not known when it started.
+class change_log {
+ public:
+  /// Reads what inotify has queued. Never blocks.
+  void drain(int inotify);
+  void record(change_slot slot) { changed_[slot] = ++now_; }
+  void record_everything() { everything_changed_ = ++now_; }
+
+  moment now() const { return now_; }
+
+  /// Whether none of `slots` has changed after `since`, which then moves up to now.
+  bool still_holds(const std::vector<change_slot>& slots, moment& since) const {
+    return since == now_ || catch_up(slots, since);
+  }
+
+ private:
+  bool catch_up(const std::vector<change_slot>& slots, moment& since) const;
+
+  moment now_ = 0;
+  moment everything_changed_ = 0;
+  std::vector<moment> changed_ = std::vector<moment>(std::size_t{1} << 16U);
+};
+
+}  // namespace loopserve::storage

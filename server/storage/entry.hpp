@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <boost/intrusive/list_hook.hpp>
+
+#include <loopserve/pool.hpp>
+#include <loopserve/time.hpp>
+
+#include "server/http/conditions.hpp"
+#include "server/http/response.hpp"
+#include "server/storage/change_log.hpp"
+#include "server/storage/open_file.hpp"
+
+namespace loopserve::storage {
+
+/// Files up to this size are read whole. It does not depend on any setting, because it decides how
+/// the ETag is made, and replicas must agree on that.
+inline constexpr std::uint64_t whole_file_limit = 256 * 1024;
+
+enum class entry_kind : std::uint8_t {
+  file,
+  folder,
+  missing,
+  withheld,   ///< there, but never served: a FIFO, a device, a secret, a link out of the root
+  forbidden,  ///< by its permissions
+};
+
+/// What is at a path. The members that a cache hit needs come first.
+struct entry : boost::intrusive::list_base_hook<> {
+  entry_kind kind = entry_kind::missing;
+
+  // The cache's and the rechecker's own.
+  std::uint8_t uses = 0;
+  bool proven_hot = false;
+  bool recheck_due = false;
+  queue_id queue{};
+  moment holds_at = 0;
+  time_point confirmed;
+  time_point last_used;
+
+  /// Made by the site when it first serves the file, and kept for as long as the file is.
+  mutable std::shared_ptr<const http::header_list> headers;
+  std::uint64_t size = 0;
+  /// A file has its bytes here, or else is open in `large`.
+  std::unique_ptr<char[]> bytes;
+  std::shared_ptr<const open_file> large;
+  std::string path;
+  http::validators validators;
+
+  file_status status;
+  /// False if the file may have been written again without `status` showing it.
+  bool settled = true;
+  std::vector<change_slot> rests_on;
+  /// Since when storage has owed an answer about this entry; the far future if it owes none.
+  time_point asked = time_point::max();
+
+  std::string_view content() const { return {bytes.get(), size}; }
+};
+
+}  // namespace loopserve::storage

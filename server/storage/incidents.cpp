@@ -1,0 +1,46 @@
+#include "server/storage/incidents.hpp"
+
+#include <fmt/format.h>
+
+#include "server/base/errors.hpp"
+#include "server/storage/root.hpp"
+
+namespace loopserve::storage {
+
+void incidents::timeout(std::string_view path) {
+  stats_->timeouts.add();
+  if (!timeouts_.allows(loop_->now())) return;
+  log_->warn(fmt::format("storage did not answer for /{} within --disk-timeout", path));
+}
+
+void incidents::full_queue(std::string_view mount_point) {
+  stats_->full_queues.add();
+  if (!full_queues_.allows(loop_->now())) return;
+  log_->warn(fmt::format("the queue of mount {} is full; answering 503", mount_point));
+}
+
+void incidents::io_error(std::string_view path, int error) {
+  stats_->io_errors.add();
+  if (!errors_.allows(loop_->now())) return;
+  log_->error(fmt::format("cannot read /{}: {}", path, describe_errno(error)));
+}
+
+void incidents::no_root(const std::string& root, int error) {
+  stats_->io_errors.add();
+  if (errors_.allows(loop_->now())) log_->error(explain_root_error(root, error));
+}
+
+void incidents::hidden(std::string_view path, std::string_view because) {
+  if (hidden_.allows(loop_->now())) log_->info(fmt::format("not serving /{}: {}", path, because));
+}
+
+void incidents::watch_refused(int error) {
+  if (error == 0 || std::exchange(last_refusal_, error) == error) return;
+  const std::string_view mend = error == EACCES   ? "let the daemon's user list every folder"
+                                : error == ENOSPC ? "raise fs.inotify.max_user_watches"
+                                                  : "raise fs.inotify.max_user_instances";
+  log_->warn(fmt::format("cannot watch for changes ({}), so some take up to 1 s to be seen; {}",
+                         describe_errno(error), mend));
+}
+
+}  // namespace loopserve::storage

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string_view>
+
+#include <loopserve/loop.hpp>
+
+#include "server/log/daemon_log.hpp"
+#include "server/storage/statistics.hpp"
+
+namespace loopserve::storage {
+
+/// Counts what goes wrong with storage, and tells the operator without flooding the log.
+class incidents {
+ public:
+  incidents(const loop& owner, log::daemon_log& log, statistics& stats)
+      : loop_{&owner}, log_{&log}, stats_{&stats} {}
+
+  void timeout(std::string_view path);
+  void full_queue(std::string_view mount_point);
+  void io_error(std::string_view path, int error);
+  void no_root(const std::string& root, int error);
+  void hidden(std::string_view path, std::string_view because);
+  void watch_refused(int error);
+
+ private:
+  static constexpr std::chrono::seconds quiet_period{5};
+
+  const loop* loop_;
+  log::daemon_log* log_;
+  statistics* stats_;
+  log::rate_limit timeouts_{quiet_period};
+  log::rate_limit full_queues_{quiet_period};
+  log::rate_limit errors_{quiet_period};
+  log::rate_limit hidden_{std::chrono::seconds{1}};
+  int last_refusal_ = 0;
+};
+
+}  // namespace loopserve::storage

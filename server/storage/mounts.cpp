@@ -1,0 +1,83 @@
+#include "server/storage/mounts.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "server/http/text.hpp"
+
+namespace loopserve::storage {
+namespace {
+
+/// The kernel writes a space, a tab, a newline and a backslash as `\ooo`.
+std::string unescape_mount_point(std::string_view text) {
+  std::string plain{http::take_until(text, '\\')};
+  while (text.size() >= 3) {
+    unsigned char byte = 0;
+    std::from_chars(text.data(), text.data() + 3, byte, 8);
+    text.remove_prefix(3);
+    plain.append(1, static_cast<char>(byte)).append(http::take_until(text, '\\'));
+  }
+  return plain;
+}
+
+std::string read_from_start(const unique_fd& file) {
+  std::string text;
+  std::array<char, 8192> piece;
+  ::lseek(file.get(), 0, SEEK_SET);
+  for (ssize_t got = 0; (got = ::read(file.get(), piece.data(), piece.size())) > 0;) {
+    text.append(piece.data(), static_cast<std::size_t>(got));
+  }
+  return text;
+}
+
+}  // namespace
+
+bool is_within(std::string_view path, std::string_view folder) {
+  return path.starts_with(folder) &&
+         (folder.size() == 1 || path.size() == folder.size() || path[folder.size()] == '/');
+}
+
+bool mount::has_stable_inodes() const {
+  constexpr std::array<std::string_view, 12> stable{"ext2",  "ext3", "ext4", "xfs",
+                                                    "btrfs", "zfs",  "f2fs", "tmpfs",
+                                                    "nfs",   "nfs4", "ceph", "overlay"};
+  return std::ranges::find(stable, type) != stable.end();
+}
+
+mount_table::mount_table(std::string_view mountinfo) {
+  while (!mountinfo.empty()) {
+    std::string_view line = http::take_until(mountinfo, '\n');
+    for (int skipped = 0; skipped < 4; ++skipped) http::take_until(line, ' ');
+    std::string point = unescape_mount_point(http::take_until(line, ' '));
+    while (!line.empty() && http::take_until(line, ' ') != "-") {
+    }
+    mounts_.push_back({std::move(point), std::string{http::take_until(line, ' ')}});
+  }
+  // Of two mounts on one point, the later hides the earlier.
+  std::ranges::reverse(mounts_);
+  std::ranges::stable_sort(mounts_, std::greater{}, [](const mount& m) { return m.point.size(); });
+  mounts_.push_back({"/", ""});  // a chroot has no line for its root
+}
+
+const mount& mount_table::find(std::string_view path) const {
+  return *std::find_if(mounts_.begin(), mounts_.end() - 1,
+                       [path](const mount& each) { return is_within(path, each.point); });
+}
+
+mount_watcher::mount_watcher()
+    : mountinfo_{::open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC)},
+      table_{std::make_shared<mount_table>(read_from_start(mountinfo_))} {}
+
+std::shared_ptr<const mount_table> mount_watcher::current() {
+  pollfd change{.fd = mountinfo_.get(), .events = POLLPRI};
+  const bool changed = ::poll(&change, 1, 0) > 0;
+  const std::scoped_lock lock{mutex_};
+  if (changed) table_ = std::make_shared<mount_table>(read_from_start(mountinfo_));
+  return table_;
+}
+
+}  // namespace loopserve::storage

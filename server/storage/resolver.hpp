@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "server/storage/change_log.hpp"
+#include "server/storage/file_status.hpp"
+#include "server/storage/mounts.hpp"
+#include "server/storage/root.hpp"
+#include "server/storage/watch_set.hpp"
+
+namespace loopserve::storage {
+
+/// Which mount a job may touch.
+struct route {
+  std::string mount_point;
+  /// How many of the walk's turns (its start, then each link) earlier attempts got past.
+  unsigned settled_turns = 0;
+};
+
+struct resolution {
+  enum class kind {
+    node,         ///< `node` is open, and inside the root
+    failed,       ///< with `error`
+    outside,      ///< a link leads out of the root
+    other_mount,  ///< nothing there was touched: try again on the queue of `next`
+  };
+
+  kind what = kind::failed;
+  int error = 0;
+  unique_fd node;
+  file_status status;
+  const mount* found_on = nullptr;
+  route next;
+
+  /// Every name that was looked up, each watched before it was.
+  std::vector<change_slot> rests_on;
+  int root_watch = -1;
+};
+
+/// Walks a path below the root one name at a time, following links itself, so that it can watch
+/// each folder and can stop before a link takes it to another mount. Blocks.
+resolution resolve(const open_root& root, std::string_view path, const route& allowed,
+                   const mount_table& mounts, watch_set& watches);
+
+}  // namespace loopserve::storage

@@ -1,0 +1,127 @@
+#include "server/storage/slice_reader.hpp"
+
+#include <fcntl.h>
+#include <sys/sendfile.h>
+
+#include <algorithm>
+
+namespace loopserve::storage {
+namespace {
+
+constexpr std::uint64_t copied_piece = 128 * 1024;
+constexpr std::uint64_t copied_tail = 1024;
+constexpr std::uint64_t sent_piece = 1024 * 1024;
+constexpr std::uint64_t longest_slice = 16 * sent_piece;
+constexpr std::chrono::milliseconds longest_slice_time{10};
+
+// A piece that took this long came from storage, not from the page cache.
+constexpr std::chrono::milliseconds slow_piece{2};
+constexpr std::uint64_t read_ahead_window = 2 * 1024 * 1024;
+// The kernel cuts one announcement down to the device's read-ahead, which is this by default.
+constexpr std::uint64_t read_ahead_step = 128 * 1024;
+
+// sendfile lends the socket the page cache's own pages, so a write in place still changes bytes
+// that count as sent. Files that were written lately are the ones likely to be written again.
+bool may_lend_pages(const file_status& status) {
+  return std::chrono::abs(std::chrono::system_clock::now() - status.modified) >
+         std::chrono::minutes{1};
+}
+
+}  // namespace
+
+slice_reader::slice_reader(std::shared_ptr<const open_file> file, http::byte_range part)
+    : file_{std::move(file)},
+      last_seen_{file_->opened},
+      offset_{part.offset},
+      end_{part.offset + part.length},
+      zero_copy_{may_lend_pages(last_seen_)} {}
+
+bool slice_reader::can_send() const { return zero_copy_ && left() > copied_tail; }
+
+http::body_step slice_reader::advance(const http::direct_socket& socket) {
+  http::body_step step;
+  try {
+    if (!socket || send(socket->get(), step)) copy(step);
+    if (step.failure == http::abort_reason::none && !file_->is_intact(last_seen_)) {
+      step.failure = http::abort_reason::changed;
+    }
+    zero_copy_ = zero_copy_ && may_lend_pages(last_seen_);
+  } catch (const os_error& failure) {
+    error_ = failure.code;
+    step.failure = http::abort_reason::storage;
+  }
+  return step;
+}
+
+bool slice_reader::send(int socket, http::body_step& step) {
+  const time_point start = clock::now();
+  for (time_point before = start; left() > copied_tail;) {
+    if (step.sent >= longest_slice || before - start >= longest_slice_time) return false;
+    if (is_slow()) read_ahead();
+    // Until storage has proved fast, a piece is small enough to arrive within the disk timeout.
+    const bool proved_fast = started_ && !is_slow();
+    const std::size_t wanted =
+        std::min(left() - copied_tail, proved_fast ? sent_piece : copied_piece);
+    auto position = static_cast<off_t>(offset_);
+    const ssize_t sent = ::sendfile(socket, file_->fd.get(), &position, wanted);
+    if (sent <= 0) return explain_unsent(sent == 0 ? 0 : errno, step);
+
+    offset_ += static_cast<std::uint64_t>(sent);
+    step.sent += static_cast<std::uint64_t>(sent);
+    before = note_pace(before);
+  }
+  return true;
+}
+
+bool slice_reader::explain_unsent(int error, http::body_step& step) {
+  if (error == EAGAIN) {
+    step.socket_full = true;
+  } else if (error == EPIPE || error == ECONNRESET) {
+    step.failure = http::abort_reason::client;
+  } else {
+    // The file has ended early, has failed, or does not support sendfile. A plain read tells which.
+    zero_copy_ = false;
+    return true;
+  }
+  return false;
+}
+
+void slice_reader::copy(http::body_step& step) {
+  if (is_slow()) read_ahead();
+  const time_point before = clock::now();
+  const std::size_t wanted = std::min(left(), copied_piece);
+  const std::shared_ptr<char[]> piece = std::make_shared_for_overwrite<char[]>(wanted);
+  std::size_t size = wanted;
+  if (const int error = read_at(file_->fd.get(), offset_, piece.get(), size)) throw os_error{error};
+  if (size < wanted) {
+    file_->spoiled = true;
+    step.failure = http::abort_reason::changed;
+    return;
+  }
+  offset_ += size;
+  step.bytes = {piece, {piece.get(), size}};
+  note_pace(before);
+}
+
+time_point slice_reader::note_pace(time_point since) {
+  const time_point now = clock::now();
+  if (now - since >= slow_piece) {
+    slow_until_ = offset_ + 4 * read_ahead_window;
+  }
+  started_ = true;
+  return now;
+}
+
+// The kernel's own read-ahead keeps one or two reads in flight, which is too few for storage with
+// a long round trip.
+void slice_reader::read_ahead() {
+  const std::uint64_t limit = std::min(end_, offset_ + read_ahead_window);
+  announced_ = std::max(announced_, offset_ / read_ahead_step * read_ahead_step);
+  for (; announced_ < limit; announced_ += read_ahead_step) {
+    ::posix_fadvise(file_->fd.get(), static_cast<off_t>(announced_),
+                    static_cast<off_t>(std::min(read_ahead_step, end_ - announced_)),
+                    POSIX_FADV_WILLNEED);
+  }
+}
+
+}  // namespace loopserve::storage

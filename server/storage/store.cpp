@@ -1,0 +1,318 @@
+#include "server/storage/store.hpp"
+
+#include <algorithm>
+
+#include "server/storage/file_stream.hpp"
+#include "server/storage/timed_job.hpp"
+
+namespace loopserve::storage {
+namespace {
+
+// Storage that has owed an answer about a cached file for this long counts as not answering.
+constexpr std::chrono::milliseconds stale_patience{250};
+
+failure failure_of(const load_result& result) {
+  if (result.error == EMFILE || result.error == ENFILE || result.error == ENOMEM) {
+    return failure::out_of_resources;
+  }
+  const bool root_is_away = result.error == ENOENT || result.error == ENOTDIR;
+  return result.what == load_result::kind::no_root && root_is_away ? failure::no_root : failure::io;
+}
+
+}  // namespace
+
+/// The work on one path, and who waits for it. It can take several jobs, one after another.
+struct shared_load {
+  std::string path;
+  std::shared_ptr<timed_job> job;
+  moment started = 0;             // of the job
+  std::shared_ptr<entry> cached;  // the copy that the job may confirm
+  boost::intrusive::list<lookup> waiters;
+};
+
+class store::load_job final : public timed_job {
+ public:
+  load_job(store& parent, shared_load& load, load_request request)
+      : timed_job{*parent.loop_},
+        serves{&load},
+        parent_{&parent},
+        volume_{parent.volume_},
+        request_{std::move(request)} {}
+
+  void done() override { parent_->finish(*this); }
+  std::string_view subject() const override { return request_.path; }
+
+  shared_load* const serves;
+  load_result result;
+
+ private:
+  void run() override { result = load(*volume_, request_); }
+
+  store* parent_;
+  std::shared_ptr<volume> volume_;
+  load_request request_;
+};
+
+store::store(loop& owner, log::daemon_log& log, const store_options& options)
+    : loop_{&owner},
+      disk_timeout_{options.disk_timeout},
+      incidents_{owner, log, stats_},
+      volume_{new volume{.root = options.root,
+                         .secrets = secret_files{options.secrets},
+                         .closer = std::make_shared<file_closer>(owner.pool()),
+                         .watches = watch_set{}}},
+      cache_{options.cache_size, stats_},
+      rechecker_{owner, options.root, *this},
+      mounts_{volume_->mounts.current()},
+      root_real_path_{options.root} {}
+
+store::~store() {
+  volume_->closer->forget_pool();
+  for (const auto& [path, load] : loads_) loop_->pool().cancel(*load->job);
+}
+
+const std::shared_ptr<entry>* store::last_copy(std::string_view path) {
+  const std::shared_ptr<entry>* held = cache_.find(path);
+  if (held == nullptr) return nullptr;
+  entry& copy = **held;
+  if (changes_.still_holds(copy.rests_on, copy.holds_at) && !(copy.large && copy.large->spoiled)) {
+    return held;
+  }
+  cache_.erase(copy);
+  return nullptr;
+}
+
+std::shared_ptr<const entry> store::find(const http::checked_path& path) {
+  const std::shared_ptr<entry>* held = last_copy(path.text());
+  if (held == nullptr) return nullptr;
+  entry& copy = **held;
+  cache::note_use(copy);
+  copy.last_used = loop_->now();
+  if (copy.last_used - copy.confirmed >= trust_period) return nullptr;
+  if (!copy.recheck_due) rechecker_.follow(*held);
+  stats_.hits.add();
+  return *held;
+}
+
+std::unique_ptr<lookup> store::look_up(const http::checked_path& path, waker& wake) {
+  auto waiter = std::make_unique<lookup>(*this, wake);
+  const time_point now = loop_->read_clock();
+  waiter->arrived_ = changes_.now();
+  waiter->accounted_until_ = now;
+  const std::shared_ptr<entry>* held = last_copy(path.text());
+  if (held != nullptr && (*held)->kind <= entry_kind::folder) waiter->last_copy_ = *held;
+
+  shared_load& load = load_for(path.text());
+  waiter->load_ = &load;
+  load.waiters.push_back(*waiter);
+  // A call can hang for good although the storage is back, so it is not waited on for ever.
+  const bool needs_job = !load.job || load.job->began() < now - disk_timeout_;
+  if (needs_job && !start(load, first_route(load.path))) return waiter;
+
+  if (waiter->last_copy_) {
+    waiter->last_copy_->asked = std::min(waiter->last_copy_->asked, now);
+    const duration left = waiter->last_copy_->asked + stale_patience - now;
+    if (left <= duration::zero()) offer_last_copy(*waiter);
+    if (waiter->result_) return waiter;
+    waiter->patience_ = loop_->set_timeout(
+        left, named("storage.stale", [this, &late = *waiter] { offer_last_copy(late); }));
+  }
+  waiter->deadline_ = loop_->set_timeout(
+      disk_timeout_, named("storage.timeout", [this, &late = *waiter] { time_out(late); }));
+  return waiter;
+}
+
+std::unique_ptr<http::body_source> store::stream(const entry& file, http::byte_range part,
+                                                 waker& wake) {
+  return stream_file({*loop_, incidents_, disk_timeout_}, file.large, part, wake);
+}
+
+shared_load& store::load_for(std::string_view path) {
+  if (const auto found = loads_.find(path); found != loads_.end()) return *found->second;
+  auto load = std::make_unique<shared_load>();
+  load->path = path;
+  const std::string_view key = load->path;
+  return *loads_.emplace(key, std::move(load)).first->second;
+}
+
+route store::first_route(std::string_view path) const {
+  std::string full = root_real_path_;
+  full.append(full.size() == 1 ? "" : "/").append(path);
+  return {mounts_->find(full).point};
+}
+
+bool store::start(shared_load& load, route allowed) {
+  for (lookup& waiter : load.waiters) account(waiter);
+  if (load.job) loop_->pool().cancel(*load.job);
+
+  const queue_id queue = loop_->pool().queue(allowed.mount_point);
+  load_request request{.path = load.path, .allowed = allowed, .queue = queue};
+  const std::shared_ptr<entry>* held = last_copy(load.path);
+  load.cached = held != nullptr ? *held : nullptr;
+  if (load.cached && load.cached->kind == entry_kind::file && load.cached->settled) {
+    request.known = load.cached->status;
+  }
+  const name op = request.known ? name{"check"} : name{"open"};
+  load.started = changes_.now();
+  load.job = std::make_shared<load_job>(*this, load, std::move(request));
+  // It is the waiters' deadlines that keep the loop alive, so that a hung job cannot.
+  if (loop_->pool().submit(queue, op, load.job, {.referenced = false})) return true;
+
+  for (auto each = load.waiters.begin(); each != load.waiters.end();) {
+    lookup& waiter = *each++;
+    offer_last_copy(waiter);
+    if (!waiter.result_) incidents_.full_queue(allowed.mount_point);
+  }
+  fail(load, failure::queue_full);
+  return false;
+}
+
+void store::finish(load_job& ended) {
+  shared_load& load = *ended.serves;
+  load_result& result = ended.result;
+  learn_layout(result);
+  switch (result.what) {
+    case load_result::kind::other_mount:
+      start(load, std::move(result.next));
+      return;
+    case load_result::kind::loaded:
+    case load_result::kind::unchanged:
+      return deliver(load, result, ended.began());
+    case load_result::kind::no_root:
+      incidents_.no_root(volume_->root, result.error);
+      break;
+    case load_result::kind::failed:
+      incidents_.io_error(load.path, result.error);
+      break;
+  }
+  if (load.cached) cache_.erase(*load.cached);
+  fail(load, failure_of(result));
+}
+
+void store::learn_layout(const load_result& result) {
+  mounts_ = result.mounts;
+  stats_.watches.set(static_cast<std::int64_t>(volume_->watches.size()));
+  if (!result.root_real_path.empty()) root_real_path_ = result.root_real_path;
+  incidents_.watch_refused(volume_->watches.refusal());
+  if (result.root_watch < 0) return;
+  // Once one file of a new release is out, none of the old may follow it.
+  const int before = std::exchange(root_watch_, result.root_watch);
+  if (before >= 0 && before != root_watch_) changes_.record_everything();
+}
+
+void store::deliver(shared_load& load, load_result& result, time_point read_at) {
+  const bool unchanged = result.what == load_result::kind::unchanged;
+  const std::shared_ptr<entry> found = unchanged ? load.cached : result.loaded;
+  if (!result.hidden_because.empty()) incidents_.hidden(load.path, result.hidden_because);
+  if (!unchanged && found->kind == entry_kind::file) {
+    dates_.judge(found->path, found->validators, http::current_date());
+  }
+
+  // A copy that was dropped meanwhile may have been rewritten without `stat` showing it.
+  moment holds_at = load.started;
+  const bool current =
+      changes_.still_holds(result.rests_on, holds_at) && (!unchanged || cache::holds(*found));
+  if (current) {
+    found->rests_on = std::move(result.rests_on);
+    found->holds_at = holds_at;
+    found->confirmed = read_at;
+    found->asked = time_point::max();
+    if (!unchanged) {
+      found->last_used = load.cached ? load.cached->last_used : loop_->now();
+      cache_.insert(found);
+    }
+    // An open file is followed so that it gets closed.
+    if (cache::holds(*found) && (load.cached || found->large)) rechecker_.follow(found);
+  } else if (load.cached) {
+    cache_.erase(*load.cached);
+  }
+
+  // A change that overtook the job matters only to requests that came after it.
+  for (auto each = load.waiters.begin(); each != load.waiters.end();) {
+    lookup& waiter = *each++;
+    if (!current && waiter.arrived_ > load.started) continue;
+    (unchanged ? stats_.hits : stats_.misses).add();
+    conclude(waiter, {.found = found});
+  }
+  if (load.waiters.empty()) return end(load);
+  start(load, first_route(load.path));
+}
+
+void store::fail(shared_load& load, failure why) {
+  while (!load.waiters.empty()) conclude(load.waiters.front(), {.failed = why});
+  end(load);
+}
+
+void store::end(shared_load& load) {
+  loop_->pool().cancel(*load.job);
+  loads_.erase(loads_.find(load.path));
+}
+
+void store::offer_last_copy(lookup& waiter) {
+  const std::shared_ptr<entry> copy = std::move(waiter.last_copy_);
+  const std::shared_ptr<entry>* held = copy ? last_copy(copy->path) : nullptr;
+  if (held == nullptr || *held != copy) return;
+  stats_.stale_responses.add();
+  conclude(waiter,
+           {.found = copy,
+            .stale_for = std::chrono::round<std::chrono::seconds>(loop_->now() - copy->confirmed)});
+}
+
+void store::time_out(lookup& waiter) {
+  offer_last_copy(waiter);
+  if (waiter.result_) return;
+  incidents_.timeout(waiter.load_->path);
+  withdraw(waiter);
+  conclude(waiter, {.failed = failure::timeout});
+}
+
+void store::conclude(lookup& waiter, answer result) {
+  if (waiter.load_ != nullptr) leave(waiter);
+  waiter.result_ = std::move(result);
+  waiter.waker_->wake();
+}
+
+void store::account(lookup& waiter) {
+  waiter.time_ = waiter.time();
+  waiter.accounted_until_ = std::max(waiter.accounted_until_, loop_->now());
+}
+
+shared_load& store::leave(lookup& waiter) {
+  account(waiter);
+  waiter.deadline_.cancel();
+  waiter.patience_.cancel();
+  shared_load& load = *std::exchange(waiter.load_, nullptr);
+  load.waiters.erase(load.waiters.iterator_to(waiter));
+  return load;
+}
+
+void store::withdraw(lookup& waiter) {
+  shared_load& load = leave(waiter);
+  // A job that has a thread stays, so that the next request joins it and takes no other.
+  if (load.waiters.empty() && load.job->began() == time_point::max()) end(load);
+}
+
+void store::on_doubt(const std::shared_ptr<entry>& doubted, bool known_changed) {
+  if (known_changed) cache_.erase(*doubted);
+  shared_load& load = load_for(doubted->path);
+  if (!load.job) start(load, first_route(load.path));
+}
+
+void store::on_unused(entry& unused) {
+  // Left open, a deleted file would keep its space, and its volume could not be unmounted.
+  if (unused.large) cache_.erase(unused);
+}
+
+lookup::~lookup() {
+  if (load_ != nullptr) store_->withdraw(*this);
+}
+
+http::storage_time lookup::time() const {
+  http::storage_time spent = time_;
+  if (load_ != nullptr && load_->job) {
+    load_->job->account(spent, accounted_until_, store_->loop_->now());
+  }
+  return spent;
+}
+
+}  // namespace loopserve::storage

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "server/transport/request_parser.hpp"
+
+namespace loopserve::transport {
+
+/// Read buffers that no connection is using. The last one returned, still warm, is lent first.
+using spare_buffers = std::vector<std::unique_ptr<char[]>>;
+
+/// Bytes that were read but not yet answered. It holds memory only while there are some.
+class input_buffer {
+ public:
+  std::string_view data() const { return {bytes_.get() + begin_, end_ - begin_}; }
+  bool empty() const { return begin_ == end_; }
+  void commit(std::size_t size) { end_ += static_cast<std::uint32_t>(size); }
+  void consume(std::size_t size) { begin_ += static_cast<std::uint32_t>(size); }
+
+  /// Room to read into, which is empty if the buffer is full. Invalidates data().
+  std::span<char> space(spare_buffers& spares) {
+    if (!bytes_) {
+      bytes_ = take(spares);
+      capacity_ = usual_size;
+    } else if (begin_ != 0) {
+      move_to(bytes_.get());
+    }
+    return {&bytes_[end_], capacity_ - end_};
+  }
+
+  /// For a request head that does not fit.
+  void grow_if_full() {
+    if (end_ - begin_ < capacity_ || capacity_ == head_limit) return;
+    auto larger = std::make_unique_for_overwrite<char[]>(head_limit);
+    move_to(larger.get());
+    bytes_ = std::move(larger);
+    capacity_ = head_limit;
+  }
+
+  void release_if_empty(spare_buffers& spares) {
+    if (!bytes_ || !empty()) return;
+    if (capacity_ == usual_size && spares.size() < most_spares) spares.push_back(std::move(bytes_));
+    *this = {};
+  }
+
+ private:
+  static constexpr std::uint32_t usual_size = 8 * 1024;
+  static constexpr std::size_t most_spares = 256;
+
+  static std::unique_ptr<char[]> take(spare_buffers& spares) {
+    if (spares.empty()) return std::make_unique_for_overwrite<char[]>(usual_size);
+    auto taken = std::move(spares.back());
+    spares.pop_back();
+    return taken;
+  }
+
+  void move_to(char* start) {
+    std::memmove(start, &bytes_[begin_], end_ - begin_);
+    end_ -= begin_;
+    begin_ = 0;
+  }
+
+  std::unique_ptr<char[]> bytes_;
+  std::uint32_t capacity_ = 0;
+  std::uint32_t begin_ = 0;
+  std::uint32_t end_ = 0;
+};
+
+}  // namespace loopserve::transport

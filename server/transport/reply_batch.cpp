@@ -1,0 +1,62 @@
+#include "server/transport/reply_batch.hpp"
+
+#include <algorithm>
+
+namespace loopserve::transport {
+
+reply_batch::reply_batch()
+    : items_(most_replies), text_{std::make_unique_for_overwrite<char[]>(text_capacity)} {
+  pieces_.reserve(2 * most_replies);
+}
+
+reply_batch::item& reply_batch::next() {
+  item& fresh = items_[count_];
+  fresh.request = {};
+  return fresh;
+}
+
+bool reply_batch::accepts(const http::response& answer) const {
+  return !answer.stream &&
+         text_size_ + head_encoder::size_bound(answer) + copy_limit <= text_capacity;
+}
+
+void reply_batch::add(http::response& answer, const head_encoder& encoder) {
+  item& added = items_[count_++];
+  added.status = answer.status;
+  char* const start = &text_[text_size_];
+  char* end = encoder.encode(start, answer, added.after);
+  added.head = {start, end};
+
+  const std::string_view body =
+      added.request.method == http::method::head ? std::string_view{} : answer.bytes.view;
+  if (body.size() <= copy_limit) {
+    added.body.view = {end, body.size()};
+    end = std::ranges::copy(body, end).out;
+    append_piece({start, end});
+  } else {
+    added.body = std::move(answer.bytes);
+    append_piece(added.head);
+    append_piece(body);
+  }
+  text_size_ += static_cast<std::size_t>(end - start);
+  size_ += added.size();
+}
+
+void reply_batch::append_piece(std::string_view bytes) {
+  if (!pieces_.empty()) {
+    iovec& last = pieces_.back();
+    if (static_cast<const char*>(last.iov_base) + last.iov_len == bytes.data()) {
+      last.iov_len += bytes.size();
+      return;
+    }
+  }
+  pieces_.push_back({const_cast<char*>(bytes.data()), bytes.size()});
+}
+
+void reply_batch::clear() {
+  for (item& each : items()) each.body.owner.reset();
+  pieces_.clear();
+  count_ = size_ = text_size_ = 0;
+}
+
+}  // namespace loopserve::transport

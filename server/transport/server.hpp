@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include <boost/intrusive/list.hpp>
+
+#include "server/transport/connection.hpp"
+#include "server/transport/listener.hpp"
+#include "server/transport/stream.hpp"
+
+namespace loopserve::transport {
+
+/// Serves one handler to the connections of one listening socket. It keeps its loop alive for as
+/// long as it listens or has a connection. Destroy it only while the loop is not running.
+class server final : private connection_host {
+ public:
+  server(loop& owner, http::handler& answerer, log::daemon_log& log, server_options settings);
+  server(const server&) = delete;
+  server& operator=(const server&) = delete;
+  ~server();
+
+  void listen(unique_fd socket);
+  void adopt(std::unique_ptr<stream> bytes, const http::peer_address& peer);
+
+  /// Stops listening, closes idle connections, and closes the others as their requests end.
+  void drain();
+  /// Cuts every connection short. Returns how many there were.
+  std::size_t abort_all();
+
+  const statistics& figures() const { return stats; }
+
+ private:
+  void schedule(connection& ready) override;
+  void dispose(connection& closed) override;
+  void accept(unique_fd socket, const http::peer_address& peer);
+  void answer();
+  void destroy_closed();
+
+  log::daemon_log* log_;
+  std::optional<listener> listener_;
+  boost::intrusive::list<connection> open_;
+  boost::intrusive::list<connection> closed_;
+  std::vector<connection*> ready_;
+  std::vector<connection*> answering_;
+  bool answer_due_ = false;
+};
+
+}  // namespace loopserve::transport

@@ -1,0 +1,53 @@
+#include "server/transport/statistics.hpp"
+
+#include <algorithm>
+#include <string>
+
+namespace loopserve::transport {
+
+void statistics::record(http::method method, const http::outcome& result) {
+  const auto row = static_cast<std::size_t>(std::min(method, http::method::other));
+  requests[row][result.status - first_status].add();
+  if (result.status != http::client_left_status) first_byte.observe(result.first_byte);
+  total.observe(result.total);
+  if (result.aborted != http::abort_reason::none) {
+    aborted[static_cast<std::size_t>(result.aborted)].add();
+  }
+}
+
+void statistics::collect(metrics::families& out) const {
+  constexpr std::array<std::string_view, method_count> methods{
+      "GET", "HEAD", "POST", "PUT", "DELETE", "OPTIONS", "PATCH", "other"};
+  for (std::size_t method = 0; method < method_count; ++method) {
+    for (unsigned status = first_status; status < first_status + status_count; ++status) {
+      const std::uint64_t count = requests[method][status - first_status].value();
+      // rate() cannot see a series' first increase, so those that alerts use start at zero.
+      const bool always = method == 0 && (status == 200 || status == 500 || status == 503);
+      if (count == 0 && !always) continue;
+      out.counter("http_requests_total", "Requests that have ended.",
+                  {{"method", methods[method]}, {"code", std::to_string(status)}},
+                  static_cast<double>(count));
+    }
+  }
+  for (std::size_t reason = 1; reason < reason_count; ++reason) {
+    out.counter("http_aborted_transfers_total", "Responses that were not sent whole.",
+                {{"reason", to_string(static_cast<http::abort_reason>(reason))}},
+                static_cast<double>(aborted[reason].value()));
+  }
+  out.histogram("http_time_to_first_byte_seconds",
+                "From reading a request to the first write of its response.", {}, first_byte);
+  out.histogram("http_request_duration_seconds",
+                "From reading a request to writing its last byte, the download included.", {},
+                total);
+  out.gauge("http_connections", "Open connections.", {}, static_cast<double>(connections.value()));
+  out.counter("http_connections_total", "Accepted connections.", {},
+              static_cast<double>(connections_accepted.value()));
+  out.gauge("http_active_transfers", "Responses that are waiting for storage or being sent.", {},
+            static_cast<double>(active_transfers.value()));
+  out.gauge("http_blocked_transfers", "Responses that are waiting for their client to read.", {},
+            static_cast<double>(blocked_transfers.value()));
+  out.counter("http_sent_bytes_total", "Bytes of responses written, heads included.", {},
+              static_cast<double>(sent_bytes.value()));
+}
+
+}  // namespace loopserve::transport

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+#include <loopserve/metrics/families.hpp>
+#include <loopserve/metrics/instruments.hpp>
+
+#include "server/http/exchange.hpp"
+
+namespace loopserve::transport {
+
+/// Written by the server's loop; any thread may read.
+struct statistics {
+  static constexpr unsigned first_status = 200;
+  static constexpr unsigned status_count = 400;
+  static constexpr auto method_count = static_cast<std::size_t>(http::method::other) + 1;
+  static constexpr auto reason_count = static_cast<std::size_t>(http::abort_reason::shutdown) + 1;
+
+  metrics::gauge connections;
+  metrics::counter connections_accepted;
+  metrics::gauge active_transfers;
+  /// Responses that are waiting for their client to take what was already sent.
+  metrics::gauge blocked_transfers;
+  metrics::counter sent_bytes;
+  metrics::duration_histogram first_byte;
+  metrics::duration_histogram total;
+  std::array<metrics::counter, reason_count> aborted;
+  std::array<std::array<metrics::counter, status_count>, method_count> requests;
+
+  void record(http::method method, const http::outcome& result);
+  void collect(metrics::families& out) const;
+};
+
+}  // namespace loopserve::transport
