@@ -26,6 +26,9 @@ struct settings {
   std::filesystem::path config;
   endpoint listen{"127.0.0.1", 8080};
   endpoint admin_listen{"127.0.0.1", 9464};
+  bool reuse_port = false;
+  std::string health_path;
+  bool server_timing = false;
   access_log_format access_log = access_log_format::json;
   loopserve::config::log_level log_level = loopserve::config::log_level::info;
   std::uint64_t cache_size = std::uint64_t{256} << 20U;

@@ -99,6 +99,13 @@ std::string parse_address(std::string_view text) {
 
 }  // namespace
 
+std::string url_path_value::parse(std::string_view text) {
+  if (!text.empty() && (text[0] != '/' || text.find_first_of("?# ") != std::string_view::npos)) {
+    throw error{"not a URL path; start it with a slash and leave out any query, as in /ready"};
+  }
+  return std::string{text};
+}
+
 bool switch_value::parse(std::string_view text) {
   const auto word = to_lower(trim(text));
   if (word == "true" || word == "yes" || word == "on" || word == "1") return true;

@@ -35,6 +35,12 @@ struct string_value {
   static std::string format(const std::string& value) { return value; }
 };
 
+/// The path of a URL, or nothing.
+struct url_path_value : string_value {
+  url_path_value() : string_value{"PATH"} {}
+  static std::string parse(std::string_view text);
+};
+
 struct path_value {
   static constexpr value_kind kind = value_kind::path;
   std::string placeholder = "FILE";

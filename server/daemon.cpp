@@ -18,7 +18,7 @@
 #include "server/check.hpp"
 #include "server/log/access_log.hpp"
 #include "server/site/site.hpp"
-#include "server/storage/root_probe.hpp"
+#include "server/storage/root_monitor.hpp"
 #include "server/transport/server.hpp"
 
 namespace loopserve {
@@ -39,8 +39,10 @@ log::level level_of(config::log_level level) {
   return levels[static_cast<std::size_t>(level)];
 }
 
-transport::listening_socket listen_at(const config::endpoint& where, std::string_view flag) {
-  return transport::listen_on({.address = where.address, .port = where.port, .setting = flag});
+transport::listening_socket listen_at(const config::endpoint& where, std::string_view flag,
+                                      bool reuse_port) {
+  return transport::listen_on(
+      {.address = where.address, .port = where.port, .setting = flag, .reuse_port = reuse_port});
 }
 
 /// Owns every part, in the order in which they depend on each other.
@@ -49,8 +51,8 @@ class daemon_parts {
   explicit daemon_parts(const config::settings& settings)
       : settings_{settings},
         root_{absolute_root(settings)},
-        socket_{listen_at(settings.listen, "--listen")},
-        admin_socket_{listen_at(settings.admin_listen, "--admin-listen")},
+        socket_{listen_at(settings.listen, "--listen", settings.reuse_port)},
+        admin_socket_{listen_at(settings.admin_listen, "--admin-listen", false)},
         log_{STDERR_FILENO, level_of(settings.log_level)},
         access_log_{make_access_log(settings.access_log)},
         loop_{context_, {.observer = &loop_metrics_, .pool = pool_settings()}},
@@ -61,7 +63,8 @@ class daemon_parts {
                 .disk_timeout = settings.disk_timeout,
                 .secrets = secret_paths(settings)}},
         site_{store_},
-        server_{loop_, site_, log_, server_settings()},
+        mirror_{settings.health_path, readiness_, site_},
+        server_{loop_, front_handler(), log_, server_settings()},
         endpoints_{{.collect = [this](metrics::families& out) { collect(out); },
                     .readiness = &readiness_}},
         admin_{std::move(admin_socket_.fd), endpoints_, log_,
@@ -72,8 +75,8 @@ class daemon_parts {
     admin_.start();
     slow_root_ = loop_.set_timeout(1s, named("startup", [this] { on_slow_root(); }));
     slow_root_.unref();
-    const storage::root_probe probe{loop_, store_.root_queue(), root_,
-                                    [this](int error) { on_root(error); }};
+    const storage::root_monitor monitor{loop_, store_, root_,
+                                        [this](int error) { on_root(error); }};
     loop_.run();
     if (root_error_ != 0) throw startup_error{storage::explain_root_error(root_, root_error_)};
     log_.info("stopped");
@@ -88,10 +91,16 @@ class daemon_parts {
             }};
   }
 
+  http::handler& front_handler() {
+    if (settings_.health_path.empty()) return site_;
+    return mirror_;
+  }
+
   transport::server_options server_settings() const {
     transport::server_options options{.head_timeout = settings_.head_timeout,
                                       .idle_timeout = settings_.idle_timeout,
-                                      .send_timeout = settings_.send_timeout};
+                                      .send_timeout = settings_.send_timeout,
+                                      .server_timing = settings_.server_timing};
     if (access_log_) options.observers.push_back(access_log_.get());
     return options;
   }
@@ -105,10 +114,18 @@ class daemon_parts {
   }
 
   void on_root(int error) {
+    if (!readiness_.root_opened) return on_first_root(error);
+    const bool dead = storage::is_dead_mount(error);
+    if (readiness_.mount_dead.exchange(dead) == dead) return;
+    if (dead) return log_.error(storage::explain_root_error(root_, error));
+    log_.info("the mount of " + root_ + " is back");
+  }
+
+  void on_first_root(int error) {
     root_error_ = error;
     if (error != 0) return loop_.stop();
     if (slow_root_.cancel()) announce_admin();
-    readiness_.root_open = true;
+    readiness_.root_opened = true;
     log_.info(fmt::format("serving {} on http://{}", root_, socket_.address));
   }
 
@@ -163,8 +180,9 @@ class daemon_parts {
   loop loop_;
   storage::store store_;
   site::site site_;
-  transport::server server_;
   admin::readiness_state readiness_;
+  admin::readiness_mirror mirror_;
+  transport::server server_;
   admin::endpoints endpoints_;
   timer slow_root_;
   int root_error_ = 0;

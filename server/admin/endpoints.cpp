@@ -16,7 +16,7 @@ http::reply endpoints::handle(const http::request& asked, waker& /*wake*/) {
   const std::string_view path = http::split_target(asked.target).path;
   if (path == "/metrics") return scrape();
   if (path == "/healthz") return all_well();
-  if (path == "/readyz") return ready();
+  if (path == "/readyz") return from_.readiness->report();
   return http::make_error(404, "this is the admin port; try /metrics, /healthz or /readyz");
 }
 
@@ -25,12 +25,6 @@ http::response endpoints::scrape() const {
   from_.collect(all);
   return http::make_response(200, "text/plain; version=0.0.4; charset=utf-8",
                              prometheus::TextSerializer{}.Serialize(std::move(all).take()));
-}
-
-http::response endpoints::ready() const {
-  if (from_.readiness->stopping) return http::make_error(503, "shutting down");
-  if (!from_.readiness->root_open) return http::make_error(503, "the root has not opened yet");
-  return all_well();
 }
 
 }  // namespace loopserve::admin

@@ -4,7 +4,7 @@
 
 #include <loopserve/metrics/families.hpp>
 
-#include "server/admin/health.hpp"
+#include "server/admin/readiness.hpp"
 #include "server/http/handler.hpp"
 
 namespace loopserve::admin {
@@ -24,7 +24,6 @@ class endpoints final : public http::handler {
 
  private:
   http::response scrape() const;
-  http::response ready() const;
 
   sources from_;
 };
