@@ -30,6 +30,9 @@ void evidence::add(const thread_sample& sample) {
   const duration gap = sample.taken - last_.taken;
   if (!last_.blocked && !sample.blocked && gap <= 2 * longest_sample_gap) {
     seen_runnable_ += gap - (sample.cpu - last_.cpu);
+    if (last_.run_queue && sample.run_queue) {
+      unexplained_ += gap - (sample.cpu - last_.cpu) - (*sample.run_queue - *last_.run_queue);
+    }
   }
   last_ = sample;
 }
@@ -63,6 +66,15 @@ stall_outline evidence::outline_so_far(std::uint64_t callbacks) const {
   return outline;
 }
 
+// A callback that blocks often and briefly can do so between two samples that see it running.
+// The claim is capped by the blocking that was seen, since a hypervisor takes time unbooked too.
+duration evidence::blocked_unseen(const scheduler_reading& after) const {
+  if (!after.run_queue || !last_.run_queue) return {};
+  const duration booked_since = *after.run_queue - *last_.run_queue;
+  return std::clamp(unexplained_ - booked_since - (after.throttled - before_.throttled),
+                    duration::zero(), blocked_);
+}
+
 starvation evidence::explain_starvation(duration starved, const scheduler_reading& after) const {
   // Tested first, since the kernel may book throttled time as waiting for a CPU too.
   if (after.throttled - before_.throttled >= starved / 2) return starvation::throttled;
@@ -88,7 +100,8 @@ raw_stall evidence::conclude(const stall_outline& outline, const scheduler_readi
     const thread_sample end{.taken = outline.end,
                             .cpu = std::max(record.cpu, last_.cpu),
                             .overslept = outline.end - last_.taken - longest_sample_gap};
-    record.blocked = std::min(blocked_ + blocked_between(last_, end), record.duration - record.cpu);
+    record.blocked = std::min(blocked_ + blocked_between(last_, end) + blocked_unseen(after),
+                              record.duration - record.cpu);
   }
   record.starved = record.duration - record.cpu - record.blocked;
   if (record.starved >= std::max(record.cpu, record.blocked)) {

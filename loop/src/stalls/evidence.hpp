@@ -68,6 +68,7 @@ class evidence {
 
  private:
   const sighting* longest_sighting() const;
+  duration blocked_unseen(const scheduler_reading& after) const;
   starvation explain_starvation(duration starved, const scheduler_reading& after) const;
 
   time_point begin_;
@@ -75,6 +76,7 @@ class evidence {
   thread_sample last_;
   duration blocked_{};
   duration seen_runnable_{};  // off the CPU, though not blocked
+  duration unexplained_{};    // the part of that not spent in the run queue
   std::vector<sighting> sightings_;
 };
 

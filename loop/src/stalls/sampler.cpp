@@ -9,6 +9,14 @@ namespace loopserve::detail {
 
 using namespace std::chrono_literals;
 
+namespace {
+
+// Unwinding stops short in code without tables, and when a sanitizer has delayed the signal until
+// the stack moved on. Another try usually does better.
+bool is_stump(const std::vector<std::uintptr_t>& stack) { return stack.size() < 4; }
+
+}  // namespace
+
 sampler::sampler(const loop_status& status, const lookout& inside, reporter& output,
                  const watchdog_options& options)
     : status_{&status}, lookout_{&inside}, reporter_{&output}, options_{&options} {
@@ -53,7 +61,9 @@ duration sampler::look(duration overslept) {
   const duration age = now - begin;
   if (age >= suspect_after) {
     examine(begin, overslept);
-    return std::clamp<duration>(age / 16, 1ms, evidence::longest_sample_gap);
+    // Uneven, so as not to keep step with a callback that has a rhythm.
+    const duration gap = std::clamp<duration>(age / 16, 2ms, evidence::longest_sample_gap);
+    return gap - gap * (now.time_since_epoch().count() % 509) / 1024;
   }
 
   running_stack_->cancel();
@@ -118,9 +128,14 @@ void sampler::examine(time_point begin, duration overslept) {
 // Stacks are retaken ever more rarely, so that the one kept is from the bulk of the callback.
 void sampler::take_stack(sighting& callback, bool blocked) {
   // Among short callbacks the answer is from a later one than was asked about: still a fair sample.
-  if (const auto image = running_stack_->take()) callback.running_stack = unwind(*image);
+  if (const auto image = running_stack_->take()) {
+    std::vector<std::uintptr_t> stack = unwind(*image);
+    if (!is_stump(stack) || is_stump(callback.running_stack)) {
+      callback.running_stack = std::move(stack);
+    }
+  }
   if (!blocked) {
-    if (std::has_single_bit(++callback.times_running) || callback.running_stack.empty()) {
+    if (std::has_single_bit(++callback.times_running) || is_stump(callback.running_stack)) {
       running_stack_->request();
     }
     return;

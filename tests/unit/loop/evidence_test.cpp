@@ -10,7 +10,7 @@ namespace {
 
 // Feeds the verdict with made-up samples, one every 5 ms.
 struct verdict : ::testing::Test {
-  enum class doing : std::uint8_t { computing, sleeping, queueing };
+  enum class doing : std::uint8_t { computing, sleeping, sleeping_unseen, queueing };
 
   void watch(doing what, duration length) {
     for (const time_point until = now + length; now < until;) {
@@ -58,6 +58,14 @@ TEST_F(verdict, splits_the_time_and_takes_the_stack_of_the_largest_part) {
   EXPECT_EQ(conclude().cause, stall_cause::cpu);
   EXPECT_EQ(conclude().system_call, "");
   EXPECT_THAT(addresses, ElementsAre(1));
+}
+
+TEST_F(verdict, sleeps_between_samples_count_only_if_some_were_seen) {
+  watch(doing::computing, 5ms);
+  watch(doing::sleeping_unseen, 40ms);
+  EXPECT_EQ(conclude().blocked, 0ms);
+  watch(doing::sleeping, 50ms);
+  EXPECT_EQ(conclude().blocked, 90ms);
 }
 
 TEST_F(verdict, tells_a_quota_from_a_busy_host) {
