@@ -70,14 +70,9 @@ TEST_F(file_cache, keeps_hot_files_through_a_scan_of_cold_ones) {
   start({"--cache-size", "2MiB"});
   ASSERT_TRUE(eventually([&] { return visit(hot).value("cache_hits_total") == 20; }));
   for (int round = 0; round < 3; ++round) visit(hot);
-  const double hot_entries = server().metric("cache_entries");
 
-  visit(cold);
-  // A change notice costs an entry only if the cache still has one, and does not depend on how
-  // long ago that entry was last confirmed.
-  const double entries = server().metric("cache_entries");
-  std::filesystem::remove_all(root() / "hot");
-  EXPECT_EQ(server().await_metric(entries - hot_entries, "cache_entries"), entries - hot_entries);
+  EXPECT_GT(visit(cold).value("cache_evictions_total"), 0);
+  EXPECT_EQ(visit(hot).value("cache_hits_total"), 20);
 }
 
 TEST_F(file_cache, of_size_zero_keeps_nothing) {

@@ -122,9 +122,12 @@ TEST_F(files, cannot_be_changed_by_a_request) {
 
 TEST_F(files, of_five_gibibytes_arrive_whole_in_bounded_memory) {
   const std::string tail = "the very end";
-  write_at(root() / "huge", 5 * gib - tail.size(), tail);
-  set_mtime(root() / "huge", long_ago);
-  start();
+  // Reading a hole on a disk fills the page cache with zeros; on tmpfs it costs nothing.
+  const temp_dir site("/dev/shm");
+  write_at(site / "huge", 5 * gib - tail.size(), tail);
+  set_mtime(site / "huge", long_ago);
+  launch({.arguments = {site.path()}});
+  server().port();
   const std::size_t memory_before = peak_resident_bytes(server().pid());
 
   http_client client = connect();

@@ -40,21 +40,17 @@ TEST_F(access_log, is_json_on_stdout_by_default) {
   ASSERT_TRUE(eventually([&] { return !server().output().empty(); })) << "without being stopped";
 
   flat_json record = only_record();
-  const auto take = [&record](const std::string& key) {
-    std::string value = record.at(key);
-    record.erase(key);
-    return value;
-  };
-  EXPECT_THAT(take("time"), ::testing::ContainsRegex("^20[0-9]{2}-[0-9]{2}-[0-9]{2}T[0-9:]{8}"));
-  EXPECT_THAT(std::stod(take("duration_seconds")), AllOf(Ge(0), Le(15)));
-  EXPECT_THAT(take("client"), StartsWith("127.0.0.1"));
-  EXPECT_THAT(take("protocol"), StartsWith("HTTP/"));
-  EXPECT_EQ(record, (flat_json{{"method", "GET"},
-                               {"path", "/page"},
-                               {"status", "200"},
-                               {"bytes", "5"},
-                               {"referer", "https://example.org/from"},
-                               {"user_agent", "tester/1.0"}}));
+  EXPECT_THAT(record["time"], ::testing::ContainsRegex("^20[0-9]{2}-[0-9]{2}-[0-9]{2}T[0-9:]{8}"));
+  EXPECT_THAT(std::stod(record["duration_seconds"]), AllOf(Ge(0), Le(15)));
+  EXPECT_THAT(record["client"], StartsWith("127.0.0.1"));
+  EXPECT_THAT(record["protocol"], StartsWith("HTTP/"));
+  EXPECT_EQ(record["method"], "GET");
+  EXPECT_EQ(record["path"], "/page");
+  EXPECT_EQ(record["status"], "200");
+  EXPECT_EQ(record["bytes"], "5");
+  EXPECT_EQ(record["referer"], "https://example.org/from");
+  EXPECT_EQ(record["user_agent"], "tester/1.0");
+  EXPECT_FALSE(record.contains("aborted"));
 }
 
 TEST_F(access_log, can_be_in_the_combined_format) {

@@ -10,8 +10,8 @@ namespace loopserve::testing {
 
 namespace fs = std::filesystem;
 
-temp_dir::temp_dir() {
-  std::string pattern = fs::temp_directory_path() / "loopserve-test-XXXXXX";
+temp_dir::temp_dir(const fs::path& parent) {
+  std::string pattern = parent / "loopserve-test-XXXXXX";
   if (::mkdtemp(pattern.data()) == nullptr) throw_errno("mkdtemp " + pattern);
   path_ = fs::canonical(pattern);
   fs::permissions(path_, static_cast<fs::perms>(0755));

@@ -9,7 +9,8 @@ namespace loopserve::testing {
 /// every user may read it.
 class temp_dir {
  public:
-  temp_dir();
+  temp_dir() : temp_dir(std::filesystem::temp_directory_path()) {}
+  explicit temp_dir(const std::filesystem::path& parent);
   ~temp_dir();
   temp_dir(const temp_dir&) = delete;
   temp_dir& operator=(const temp_dir&) = delete;

@@ -1,3 +1,5 @@
+#include <csignal>
+
 #include "tests/e2e/privileged/volume_test.hpp"
 
 namespace loopserve::testing {
@@ -23,9 +25,8 @@ TEST_P(hung_call, gets_503_on_time_is_reported_once_and_recovers) {
 
   EXPECT_TRUE(delivers(get("/local"), "local"));
   EXPECT_EQ(server().admin_get("/healthz").status, 200);
-  EXPECT_TRUE(asks_to_retry(get("/volume/wanted")));
-  EXPECT_EQ(server().metric("pool_busy_threads", on_mount("volume")), 1)
-      << "a retry takes no second thread";
+  // Long enough for a second report of the same thread, if there were one.
+  std::this_thread::sleep_for(600ms);
 
   volume.heal();
   EXPECT_EQ(server().await_metric(0, "pool_stuck_threads"), 0);
@@ -69,6 +70,14 @@ TEST_F(faulty_volume, that_is_slow_but_in_time_serves_and_raises_no_alarm) {
   EXPECT_EQ(now.value("storage_errors_total"), 0);
   EXPECT_EQ(now.value("pool_stuck_threads"), 0);
   EXPECT_THAT(server().errors(), Not(HasSubstr("stuck")));
+}
+
+TEST_F(faulty_volume, with_one_hung_file_does_not_lose_a_thread_to_every_retry) {
+  volume().backing().write("page", "page");
+  start({"--disk-timeout", "100ms"});
+  volume().hang("open", "/page");
+  for (int retry = 0; retry < 20; ++retry) ASSERT_TRUE(asks_to_retry(get("/volume/page")));
+  EXPECT_LE(volume().counts().at("held"), 6U);
 }
 
 TEST_F(faulty_volume, that_hangs_past_the_headers_aborts_the_transfer) {
@@ -129,6 +138,22 @@ TEST_F(faulty_volume, that_is_out_of_descriptors_gives_503) {
   start();
   volume().fail("open", EMFILE);
   EXPECT_TRUE(asks_to_retry(get("/volume/page")));
+}
+
+TEST_F(faulty_volume, that_hangs_does_not_hold_up_the_drain) {
+  volume().backing().write("page", "page");
+  start({"--disk-timeout", "500ms"});
+  volume().hang("open");
+  auto clients = request_each("/volume/", {"page"});
+  ASSERT_TRUE(volume().holds_a_call());
+
+  server().signal(SIGTERM);
+  EXPECT_TRUE(asks_to_retry(clients.front().receive()));
+  clients.clear();
+  // The kernel keeps the process itself until the volume answers.
+  EXPECT_TRUE(server().logs("stopped"));
+  volume().heal();
+  EXPECT_EQ(server().wait(), 0);
 }
 
 TEST_F(faulty_volume, as_the_root_is_reported_at_start_up_and_waited_for) {

@@ -33,7 +33,7 @@ TEST_F(storage_jobs, are_shared_by_requests_for_the_same_file) {
   volume.hang("open");
 
   auto clients = request_each("/volume/", std::vector<std::string>(count, "page"));
-  ASSERT_EQ(server().await_metric(count, "cache_misses_total"), count);
+  ASSERT_EQ(server().await_metric(count, "http_active_transfers"), count);
   volume.heal();
   for (http_client& client : clients) EXPECT_TRUE(delivers(client.receive(), "page"));
   EXPECT_EQ(volume.counts().at("open"), 1U);
@@ -48,7 +48,7 @@ TEST_F(storage_jobs, go_on_for_the_clients_that_remain) {
   auto first = request_each("/volume/", {"page"});
   ASSERT_TRUE(volume.holds_a_call());
   auto second = request_each("/volume/", {"page"});
-  ASSERT_EQ(server().await_metric(2, "cache_misses_total"), 2);
+  ASSERT_EQ(server().await_metric(2, "http_active_transfers"), 2);
   first.clear();
   ASSERT_EQ(server().await_metric(1, "http_connections"), 1);
 
@@ -81,7 +81,7 @@ TEST_F(storage_jobs, are_dropped_when_their_clients_have_left) {
   volume.hang("open");
 
   auto clients = request_each("/volume/", names);
-  ASSERT_EQ(server().await_metric(count, "cache_misses_total"), count);
+  ASSERT_EQ(server().await_metric(count, "http_active_transfers"), count);
   ASSERT_GT(server().metric("pool_queue_depth", on_mount("volume")), 0);
   clients.clear();
   ASSERT_EQ(server().await_metric(0, "http_connections"), 0);
@@ -92,6 +92,27 @@ TEST_F(storage_jobs, are_dropped_when_their_clients_have_left) {
   ASSERT_EQ(server().await_metric(0, "pool_busy_threads"), 0);
   EXPECT_LT(begun, count);
   EXPECT_LE(volume.counts().at("open"), begun);
+}
+
+TEST_F(storage_jobs, that_meet_a_full_queue_get_503_at_once) {
+  constexpr std::size_t count = 4500;
+  limit_descriptors(::getpid(), 2 * count + 1000);
+  volume_controller& volume = mount("volume");
+  root().write("local", "local");
+  start({"--disk-timeout", "60s"});
+  volume.hang("all");
+
+  std::vector<std::string> names(count);
+  for (std::size_t i = 0; i < count; ++i) names[i] = std::to_string(i);
+  const auto clients = request_each("/volume/", names);
+  ASSERT_TRUE(eventually(
+      [&] { return server().metric("storage_errors_total", {{"kind", "queue_full"}}) > 0; }));
+  EXPECT_TRUE(asks_to_retry(get("/volume/another")));
+  EXPECT_TRUE(delivers(get("/local"), "local"));
+
+  volume.heal();
+  EXPECT_EQ(server().await_metric(0, "pool_queue_depth"), 0);
+  EXPECT_TRUE(refuses(get("/volume/another"), 404));
 }
 
 TEST_F(storage_jobs, grow_the_pool_which_later_shrinks) {
