@@ -87,7 +87,7 @@ TEST_F(monitoring, every_public_metric_is_exported) {
   }
   EXPECT_EQ(now.label_values("loop_phase_duration_seconds_count", "phase"), phases());
   EXPECT_THAT(now.label_values("pool_job_duration_seconds_count", "op"),
-              ::testing::IsSubsetOf({"open", "check", "read", "send", "close"}));
+              ::testing::IsSubsetOf({"root", "open", "check", "read", "send", "close"}));
 }
 
 TEST_F(monitoring, requests_connections_and_bytes_are_counted) {
