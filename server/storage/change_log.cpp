@@ -40,7 +40,7 @@ void change_log::drain(int inotify) {
   record_everything();  // what is still queued could be about any file
 }
 
-bool change_log::catch_up(const std::vector<change_slot>& slots, moment& since) const {
+bool change_log::catch_up(std::span<const change_slot> slots, moment& since) const {
   const auto is_later = [&](change_slot slot) { return changed_[slot] > since; };
   if (everything_changed_ > since || std::ranges::any_of(slots, is_later)) return false;
   since = now_;

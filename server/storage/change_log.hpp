@@ -1,6 +1,9 @@
 #pragma once
 
+#include <array>
+#include <atomic>
 #include <cstdint>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -10,6 +13,26 @@ namespace loopserve::storage {
 /// Different names can share a slot, which costs a needless read and nothing worse.
 using change_slot = std::uint16_t;
 change_slot slot_of(int watch, std::string_view name);
+
+/// The first slots that a running job rests on, for the loop to look at meanwhile.
+class slot_trail {
+ public:
+  /// On the job's thread.
+  void add(change_slot slot) {
+    const std::size_t size = size_.load(std::memory_order_relaxed);
+    if (size == slots_.size()) return;
+    slots_[size] = slot;
+    size_.store(size + 1, std::memory_order_release);
+  }
+
+  std::span<const change_slot> slots() const {
+    return {slots_.data(), size_.load(std::memory_order_acquire)};
+  }
+
+ private:
+  std::array<change_slot, 64> slots_{};
+  std::atomic<std::size_t> size_{0};
+};
 
 /// Counts changes. A fact read after moment M holds until one of its slots changes after M.
 using moment = std::uint64_t;
@@ -26,12 +49,12 @@ class change_log {
   moment now() const { return now_; }
 
   /// Whether none of `slots` has changed after `since`, which then moves up to now.
-  bool still_holds(const std::vector<change_slot>& slots, moment& since) const {
+  bool still_holds(std::span<const change_slot> slots, moment& since) const {
     return since == now_ || catch_up(slots, since);
   }
 
  private:
-  bool catch_up(const std::vector<change_slot>& slots, moment& since) const;
+  bool catch_up(std::span<const change_slot> slots, moment& since) const;
 
   moment now_ = 0;
   moment everything_changed_ = 0;

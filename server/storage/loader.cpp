@@ -51,7 +51,8 @@ std::string etag_of_large(const open_file& file, const mount& found_on) {
 
 class loading {
  public:
-  loading(volume& from, const load_request& request) : volume_{&from}, request_{&request} {}
+  loading(volume& from, const load_request& request, slot_trail& trail)
+      : volume_{&from}, request_{&request}, trail_{&trail} {}
 
   load_result run() && {
     result_.mounts = volume_->mounts.current();
@@ -71,8 +72,8 @@ class loading {
 
  private:
   void find(const open_root& root) {
-    resolution found =
-        resolve(root, request_->path, request_->allowed, *result_.mounts, volume_->watches);
+    resolution found = resolve(root, request_->path, request_->allowed, *result_.mounts,
+                               volume_->watches, *trail_);
     result_.rests_on = std::move(found.rests_on);
     result_.root_watch = found.root_watch;
     switch (found.what) {
@@ -177,15 +178,16 @@ class loading {
 
   volume* volume_;
   const load_request* request_;
+  slot_trail* trail_;
   load_result result_;
 };
 
 }  // namespace
 
-load_result load(volume& from, const load_request& request) {
-  load_result result = loading{from, request}.run();
+load_result load(volume& from, const load_request& request, slot_trail& trail) {
+  load_result result = loading{from, request, trail}.run();
   // NFS says this of a file that another host replaced between our lookup and our read.
-  if (result.error == ESTALE) result = loading{from, request}.run();
+  if (result.error == ESTALE) result = loading{from, request, trail}.run();
   return result;
 }
 

@@ -44,6 +44,6 @@ struct load_result {
 };
 
 /// Finds out what is at a path, and reads or opens it. Blocks.
-load_result load(volume& from, const load_request& request);
+load_result load(volume& from, const load_request& request, slot_trail& trail);
 
 }  // namespace loopserve::storage

@@ -23,11 +23,12 @@ void apply_segment(std::string& path, std::string_view segment) {
 class walk {
  public:
   walk(const open_root& root, std::string_view path, const route& allowed,
-       const mount_table& mounts, watch_set& watches)
+       const mount_table& mounts, watch_set& watches, slot_trail& trail)
       : root_{&root},
         allowed_{&allowed},
         mounts_{&mounts},
         watches_{&watches},
+        trail_{&trail},
         here_{root.real_path},
         remaining_{path},
         rest_{remaining_} {}
@@ -161,14 +162,17 @@ class walk {
     const int number = watches_->watch(folder);
     if (number < 0) return;
     if (&folder == &root_->fd) result_.root_watch = number;
-    result_.rests_on.push_back(slot_of(number, ""));
-    result_.rests_on.push_back(slot_of(number, name));
+    for (const change_slot slot : {slot_of(number, ""), slot_of(number, name)}) {
+      result_.rests_on.push_back(slot);
+      trail_->add(slot);
+    }
   }
 
   const open_root* root_;
   const route* allowed_;
   const mount_table* mounts_;
   watch_set* watches_;
+  slot_trail* trail_;
 
   std::string here_;  // a real path, with no link in it
   unique_fd folder_;  // of `here_`, if it is inside and has been opened
@@ -181,8 +185,8 @@ class walk {
 }  // namespace
 
 resolution resolve(const open_root& root, std::string_view path, const route& allowed,
-                   const mount_table& mounts, watch_set& watches) {
-  return walk{root, path, allowed, mounts, watches}.run();
+                   const mount_table& mounts, watch_set& watches, slot_trail& trail) {
+  return walk{root, path, allowed, mounts, watches, trail}.run();
 }
 
 }  // namespace loopserve::storage

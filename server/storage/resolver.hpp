@@ -35,7 +35,7 @@ struct resolution {
   const mount* found_on = nullptr;
   route next;
 
-  /// Every name that was looked up, each watched before it was.
+  /// Every name that was looked up, each watched before it was. The trail gets them as they come.
   std::vector<change_slot> rests_on;
   int root_watch = -1;
 };
@@ -43,6 +43,6 @@ struct resolution {
 /// Walks a path below the root one name at a time, following links itself, so that it can watch
 /// each folder and can stop before a link takes it to another mount. Blocks.
 resolution resolve(const open_root& root, std::string_view path, const route& allowed,
-                   const mount_table& mounts, watch_set& watches);
+                   const mount_table& mounts, watch_set& watches, slot_trail& trail);
 
 }  // namespace loopserve::storage

@@ -24,7 +24,9 @@ failure failure_of(const load_result& result) {
 /// The work on one path, and who waits for it. It can take several jobs, one after another.
 struct shared_load {
   std::string path;
-  std::shared_ptr<timed_job> job;
+  std::list<shared_load>::iterator place;
+  duration hung_after{};
+  std::shared_ptr<store::load_job> job;
   moment started = 0;             // of the job
   std::shared_ptr<entry> cached;  // the copy that the job may confirm
   boost::intrusive::list<lookup> waiters;
@@ -44,9 +46,10 @@ class store::load_job final : public timed_job {
 
   shared_load* const serves;
   load_result result;
+  slot_trail trail;
 
  private:
-  void run() override { result = load(*volume_, request_); }
+  void run() override { result = load(*volume_, request_, trail); }
 
   store* parent_;
   std::shared_ptr<volume> volume_;
@@ -68,7 +71,7 @@ store::store(loop& owner, log::daemon_log& log, const store_options& options)
 
 store::~store() {
   volume_->closer->forget_pool();
-  for (const auto& [path, load] : loads_) loop_->pool().cancel(*load->job);
+  for (const shared_load& load : loads_) loop_->pool().cancel(*load.job);
 }
 
 const std::shared_ptr<entry>* store::last_copy(std::string_view path) {
@@ -105,9 +108,7 @@ std::unique_ptr<lookup> store::look_up(const http::checked_path& path, waker& wa
   shared_load& load = load_for(path.text());
   waiter->load_ = &load;
   load.waiters.push_back(*waiter);
-  // A call can hang for good although the storage is back, so it is not waited on for ever.
-  const bool needs_job = !load.job || load.job->began() < now - disk_timeout_;
-  if (needs_job && !start(load, first_route(load.path))) return waiter;
+  if (!load.job && !start(load, first_route(load.path))) return waiter;
 
   if (waiter->last_copy_) {
     waiter->last_copy_->asked = std::min(waiter->last_copy_->asked, now);
@@ -128,11 +129,24 @@ std::unique_ptr<http::body_source> store::stream(const entry& file, http::byte_r
 }
 
 shared_load& store::load_for(std::string_view path) {
-  if (const auto found = loads_.find(path); found != loads_.end()) return *found->second;
-  auto load = std::make_unique<shared_load>();
-  load->path = path;
-  const std::string_view key = load->path;
-  return *loads_.emplace(key, std::move(load)).first->second;
+  duration hung_after = disk_timeout_;
+  if (const auto found = joinable_.find(path); found != joinable_.end()) {
+    shared_load& running = *found->second;
+    moment since = running.started;
+    const bool overtaken = !changes_.still_holds(running.job->trail.slots(), since);
+    // A call can hang for good although the storage is back, so it is tried again; but ever more
+    // rarely, since each try that hangs takes a thread.
+    const bool hung = running.job->began() < loop_->now() - running.hung_after;
+    if (!overtaken && !hung) return running;
+    hung_after = running.hung_after * (hung ? 2 : 1);
+    joinable_.erase(found);
+  }
+  shared_load& load = loads_.emplace_front();
+  load.path = path;
+  load.place = loads_.begin();
+  load.hung_after = hung_after;
+  joinable_.emplace(load.path, &load);
+  return load;
 }
 
 route store::first_route(std::string_view path) const {
@@ -143,7 +157,6 @@ route store::first_route(std::string_view path) const {
 
 bool store::start(shared_load& load, route allowed) {
   for (lookup& waiter : load.waiters) account(waiter);
-  if (load.job) loop_->pool().cancel(*load.job);
 
   const queue_id queue = loop_->pool().queue(allowed.mount_point);
   load_request request{.path = load.path, .allowed = allowed, .queue = queue};
@@ -245,7 +258,9 @@ void store::fail(shared_load& load, failure why) {
 
 void store::end(shared_load& load) {
   loop_->pool().cancel(*load.job);
-  loads_.erase(loads_.find(load.path));
+  const auto found = joinable_.find(load.path);
+  if (found != joinable_.end() && found->second == &load) joinable_.erase(found);
+  loads_.erase(load.place);
 }
 
 void store::offer_last_copy(lookup& waiter) {

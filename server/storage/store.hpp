@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -52,11 +53,13 @@ class store final : private rechecker::listener {
 
  private:
   friend class lookup;
+  friend struct shared_load;
   class load_job;
 
   /// The cached entry unless it is known to have changed, however long ago it was confirmed.
   const std::shared_ptr<entry>* last_copy(std::string_view path);
 
+  /// The load to join, which has no job if it is new.
   shared_load& load_for(std::string_view path);
   route first_route(std::string_view path) const;
   /// Gives the load a new job. If the queue is full, ends it and returns false.
@@ -86,7 +89,8 @@ class store final : private rechecker::listener {
   date_history dates_;
   cache cache_;
   rechecker rechecker_;
-  std::unordered_map<std::string_view, std::unique_ptr<shared_load>> loads_;
+  std::list<shared_load> loads_;
+  std::unordered_map<std::string_view, shared_load*> joinable_;
 
   // As the latest job found them.
   std::shared_ptr<const mount_table> mounts_;

@@ -101,8 +101,9 @@ class head_parser final : public beast::http::basic_parser<true> {
 
   void explain(const beast::error_code& error) {
     const bool in_first_line = request_->target.empty();
-    if (error == beast_error::need_more) return;
-    if (error == beast_error::header_limit) {
+    // Beast's limit leaves out the request line; ours is on the whole head.
+    if (error == beast_error::need_more && input_.size() < head_limit) return;
+    if (error == beast_error::need_more || error == beast_error::header_limit) {
       if (in_first_line) refuse_long_target();
       refuse(431, "the request head is larger than 32 KiB");
     } else if (error == beast_error::bad_method) {

@@ -3,6 +3,9 @@ add_subdirectory(fuse)
 add_library(test_support STATIC files.cpp temp_dir.cpp)
 target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR})
 
+add_library(allocation_count OBJECT allocation_count.cpp)
+target_include_directories(allocation_count PUBLIC ${PROJECT_SOURCE_DIR})
+
 if(NOT TARGET loopserve)
   return()
 endif()

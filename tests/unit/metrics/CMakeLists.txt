@@ -1,1 +1,1 @@
-loopserve_add_test(metrics_tests LIBRARIES loopserve::metrics test_support)
+loopserve_add_test(metrics_tests LIBRARIES loopserve::metrics test_support allocation_count)

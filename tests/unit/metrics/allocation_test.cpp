@@ -1,16 +1,13 @@
-#include <cstdlib>
-#include <new>
 
 #include <loopserve/flight_recorder.hpp>
 #include <loopserve/metrics/loop_metrics.hpp>
 #include <loopserve/watchdog.hpp>
 
+#include "tests/support/allocation_count.hpp"
 #include "tests/unit/loop/fixture.hpp"
 
 namespace loopserve::testing {
 namespace {
-
-thread_local std::size_t allocations = 0;
 
 TEST(allocation, a_warm_loop_with_every_instrument_makes_none) {
   metrics::loop_metrics figures;
@@ -32,27 +29,12 @@ TEST(allocation, a_warm_loop_with_every_instrument_makes_none) {
     events.run();
   };
   round();
-  const std::size_t before = allocations;
+  const std::size_t before = allocations();
   for (int i = 0; i < 200; ++i) round();
-  EXPECT_EQ(allocations - before, 0);
+  EXPECT_EQ(allocations() - before, 0);
   EXPECT_GT(before, 0);
   EXPECT_EQ(ran, 201 * 4);
 }
 
 }  // namespace
 }  // namespace loopserve::testing
-
-// Out of line, or the compiler would pair a `new` with the free() below and warn.
-[[gnu::noinline]] void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
-  ++loopserve::testing::allocations;
-  return std::malloc(size != 0 ? size : 1);
-}
-
-void* operator new(std::size_t size) {
-  void* memory = operator new(size, std::nothrow);
-  if (memory == nullptr) throw std::bad_alloc{};
-  return memory;
-}
-
-[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, std::size_t /*size*/) noexcept { operator delete(memory); }

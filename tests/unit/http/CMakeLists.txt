@@ -1,0 +1,1 @@
+loopserve_add_test(http_test LIBRARIES loopserve_http)

@@ -1,0 +1,1 @@
+loopserve_add_test(log_test LIBRARIES loopserve_log)

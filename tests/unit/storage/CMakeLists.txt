@@ -1,0 +1,1 @@
+loopserve_add_test(storage_test LIBRARIES loopserve_storage test_support)
