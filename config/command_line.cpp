@@ -84,7 +84,7 @@ void validate(const subcommand& chosen, const settings& values) {
   if (chosen.needs_root && values.root.empty()) {
     throw error{"no directory to serve; name one, as in: loopserve ./public (or see --help)"};
   }
-  if (values.listen.port != 0 && values.listen == values.admin_listen) {
+  if (chosen.needs_root && values.listen.port != 0 && values.listen == values.admin_listen) {
     throw error{fmt::format("--listen and --admin-listen are both {}; give one another port",
                             to_string(values.listen))};
   }
@@ -99,11 +99,15 @@ invocation parse(const std::vector<std::string>& args,
   if (given.version) return {.what = command::print, .text = "loopserve " LOOPSERVE_VERSION "\n"};
 
   const auto& chosen = take_words(given);
+  if (given.json && !chosen.takes_json) {
+    throw error{"--json is only for loopserve doctor and loopserve stalls; remove it"};
+  }
   const auto [values, from] = merge(read_environment(environment), given.assignments);
   validate(chosen, values);
   return {.what = chosen.what,
           .values = values,
-          .text = chosen.what == command::check ? render_toml(values, from) : ""};
+          .text = chosen.what == command::check ? render_toml(values, from) : "",
+          .json = given.json};
 }
 
 invocation parse(int argc, char** argv, char** envp) {

@@ -11,6 +11,10 @@ namespace loopserve::config {
 enum class command {
   serve,
   check,
+  health,
+  doctor,
+  stalls,
+  trace,
   print,  ///< `--help` or `--version`.
 };
 
@@ -20,6 +24,7 @@ struct invocation {
   /// For `print`, what to print. For `check`, the settings in effect and their origins, as TOML.
   /// Ends in a newline.
   std::string text;
+  bool json = false;
 };
 
 /// Merges flags, variables and the file, in that order of precedence. `args` leaves out the

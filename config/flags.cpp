@@ -37,6 +37,7 @@ flags read_flags(const std::vector<std::string>& args, std::span<const setting> 
   app.option_defaults()->take_all();
   const auto* help = app.add_flag("-h,--help");
   const auto* version = app.add_flag("-V,--version");
+  const auto* json = app.add_flag("--json");
   for (const auto& row : rows) declare(app, row);
 
   try {
@@ -48,7 +49,7 @@ flags read_flags(const std::vector<std::string>& args, std::span<const setting> 
     throw error{fmt::format("{}; see loopserve --help", failure.what())};
   }
 
-  flags result{.help = !help->empty(), .version = !version->empty()};
+  flags result{.help = !help->empty(), .version = !version->empty(), .json = !json->empty()};
   bool flags_ended = false;
   for (const auto& word : app.remaining()) {
     if (flags_ended || !word.starts_with('-')) {

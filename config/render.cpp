@@ -15,8 +15,8 @@ std::string usage_of(const setting& row) {
 }
 
 std::string usage_of(const subcommand& row) {
-  return fmt::format("loopserve{}{}{} [flags]", row.name.empty() ? "" : " ", row.name,
-                     row.needs_root ? " DIR" : "");
+  return fmt::format("loopserve{}{}{}{} [flags]", row.name.empty() ? "" : " ", row.name,
+                     row.needs_root ? " DIR" : "", row.takes_json ? " [--json]" : "");
 }
 
 /// A heading, and under it a paragraph wrapped for an 80-column terminal.

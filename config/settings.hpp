@@ -26,6 +26,7 @@ struct settings {
   std::filesystem::path config;
   endpoint listen{"127.0.0.1", 8080};
   endpoint admin_listen{"127.0.0.1", 9464};
+  std::filesystem::path admin_token_file;
   bool reuse_port = false;
   std::string health_path;
   bool server_timing = false;
@@ -36,6 +37,9 @@ struct settings {
   std::chrono::milliseconds head_timeout = std::chrono::seconds{10};
   std::chrono::milliseconds idle_timeout = std::chrono::seconds{75};
   std::chrono::milliseconds send_timeout = std::chrono::seconds{60};
+  std::chrono::milliseconds stall_threshold{25};
+  std::chrono::milliseconds unhealthy_after = std::chrono::seconds{2};
+  bool drills = false;
   std::chrono::milliseconds shutdown_delay = std::chrono::seconds{0};
   std::chrono::milliseconds shutdown_grace = std::chrono::seconds{25};
 

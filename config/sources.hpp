@@ -22,6 +22,7 @@ struct assignment {
 struct flags {
   bool help = false;
   bool version = false;
+  bool json = false;
   std::vector<std::string> words;  ///< The arguments that are not flags.
   std::vector<assignment> assignments;
 };

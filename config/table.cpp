@@ -31,6 +31,8 @@ std::span<const setting> all_settings() {
        "Where files are served.", {"port", "host", "address", "bind"}},
       {"admin_listen", field(&settings::admin_listen, endpoint_value{}),
        "Where metrics and health checks are served.", {"admin_port", "metrics_port"}},
+      {"admin_token_file", field(&settings::admin_token_file, path_value{}),
+       "A file with the token that opens the debug pages to other hosts.", {"admin_token", "token"}},
       {"reuse_port", field(&settings::reuse_port, switch_value{}),
        "Let several processes listen on one port. Each needs an admin port of its own."},
       {"health_path", field(&settings::health_path, url_path_value{}),
@@ -54,6 +56,12 @@ std::span<const setting> all_settings() {
        "How long a connection stays open between requests.", {"keepalive_timeout"}},
       {"send_timeout", field(&settings::send_timeout, timeout_value{}),
        "How long a client may go without reading any of a response."},
+      {"stall_threshold", field(&settings::stall_threshold, timeout_value{}),
+       "How long the loop may go without looking for events before that is recorded as a stall."},
+      {"unhealthy_after", field(&settings::unhealthy_after, timeout_value{}),
+       "How long a stall lasts before /healthz fails."},
+      {"drills", field(&settings::drills, switch_value{}),
+       "Let POST /debug/drill stall the loop on purpose, to try out alerts."},
       {"shutdown_delay", field(&settings::shutdown_delay, duration_value{}),
        "How long service goes on after SIGTERM, with /readyz failing, so that balancers notice."},
       {"shutdown_grace", field(&settings::shutdown_grace, duration_value{}),
@@ -67,6 +75,16 @@ std::span<const subcommand> all_subcommands() {
   static constexpr auto rows = std::to_array<subcommand>({
       {"", command::serve, true, "Serve DIR over HTTP."},
       {"check", command::check, true, "Validate the settings, print those in effect and exit."},
+      {"health", command::health, false,
+       "Ask the daemon at --admin-listen whether it is alive and ready. Exits 0 if so, or else 1."},
+      {"doctor", command::doctor, false,
+       "Ask it what went wrong in the last minute. Exits 0 if nothing did, 1 with findings, and 3 "
+       "if it could not be asked.",
+       true},
+      {"stalls", command::stalls, false,
+       "Print its recent stalls with their stacks: as text on a terminal, or else as JSON.", true},
+      {"trace", command::trace, false,
+       "Print its recent turns and pool jobs, as a trace for ui.perfetto.dev."},
   });
   return rows;
 }

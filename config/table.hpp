@@ -37,6 +37,7 @@ struct subcommand {
   command what;
   bool needs_root;
   std::string_view help;
+  bool takes_json = false;
 };
 
 inline constexpr std::string_view variable_prefix = "LOOPSERVE_";

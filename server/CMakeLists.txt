@@ -17,7 +17,7 @@ loopserve_add_part(log PUBLIC loopserve_http loopserve::loop PRIVATE spdlog::spd
 loopserve_add_part(transport PUBLIC loopserve_log loopserve::metrics)
 loopserve_add_part(storage PUBLIC loopserve_log loopserve::metrics PRIVATE PkgConfig::xxhash)
 loopserve_add_part(site PUBLIC loopserve_storage)
-loopserve_add_part(admin PUBLIC loopserve_transport)
+loopserve_add_part(admin PUBLIC loopserve_transport PRIVATE Boost::json Boost::url)
 
 file(GLOB wiring CONFIGURE_DEPENDS "*.cpp")
 add_executable(loopserve ${wiring})

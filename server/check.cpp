@@ -3,6 +3,7 @@
 #include <future>
 #include <thread>
 
+#include "server/admin/token_file.hpp"
 #include "server/base/errors.hpp"
 #include "server/storage/root.hpp"
 
@@ -17,12 +18,13 @@ std::string absolute_root(const config::settings& settings) {
 }
 
 std::vector<std::string> secret_paths(const config::settings& settings) {
-  std::vector<std::string> paths{settings.config};
+  std::vector<std::string> paths{settings.config, settings.admin_token_file};
   std::erase(paths, "");
   return paths;
 }
 
 void check(const config::settings& settings) {
+  admin::read_token(settings.admin_token_file);
   const std::string root = absolute_root(settings);
   std::packaged_task<int()> attempt{[root] { return storage::try_root(root); }};
   std::future<int> outcome = attempt.get_future();

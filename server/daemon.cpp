@@ -13,7 +13,9 @@
 #include <loopserve/metrics/process.hpp>
 
 #include "server/admin/admin_thread.hpp"
+#include "server/admin/diagnostics.hpp"
 #include "server/admin/endpoints.hpp"
+#include "server/admin/token_file.hpp"
 #include "server/base/errors.hpp"
 #include "server/check.hpp"
 #include "server/log/access_log.hpp"
@@ -56,6 +58,7 @@ class daemon_parts {
         log_{STDERR_FILENO, level_of(settings.log_level)},
         access_log_{make_access_log(settings.access_log)},
         loop_{context_, {.observer = &loop_metrics_, .pool = pool_settings()}},
+        diagnostics_{loop_, loop_metrics_, log_, diagnostics_settings()},
         store_{loop_,
                log_,
                {.root = root_,
@@ -65,8 +68,14 @@ class daemon_parts {
         site_{store_},
         mirror_{settings.health_path, readiness_, site_},
         server_{loop_, front_handler(), log_, server_settings()},
+        gate_{{.token = admin::read_token(settings.admin_token_file),
+               .address = admin_socket_.address,
+               .loopback_only = admin_socket_.loopback_only},
+              log_},
         endpoints_{{.collect = [this](metrics::families& out) { collect(out); },
-                    .readiness = &readiness_}},
+                    .readiness = &readiness_,
+                    .gate = &gate_,
+                    .inside = &diagnostics_}},
         admin_{std::move(admin_socket_.fd), endpoints_, log_,
                [this](int signal) { on_stop_signal(signal); }} {}
 
@@ -91,6 +100,12 @@ class daemon_parts {
             }};
   }
 
+  admin::diagnostics_options diagnostics_settings() {
+    return {.stall_threshold = settings_.stall_threshold,
+            .unhealthy_after = settings_.unhealthy_after,
+            .drills = settings_.drills};
+  }
+
   http::handler& front_handler() {
     if (settings_.health_path.empty()) return site_;
     return mirror_;
@@ -106,7 +121,10 @@ class daemon_parts {
   }
 
   // Nothing is logged until the root has answered or is slow, so that a mistake is one line.
-  void announce_admin() { log_.info("admin on http://" + admin_socket_.address); }
+  void announce_admin() {
+    log_.info("admin on http://" + admin_socket_.address);
+    gate_.announce();
+  }
 
   void on_slow_root() {
     announce_admin();
@@ -165,6 +183,7 @@ class daemon_parts {
       out.counter("log_dropped_lines_total", "Lines lost because their reader was slow or gone.",
                   {{"log", which}}, static_cast<double>(lines));
     }
+    diagnostics_.collect(out);
     out.merge(loop_metrics_.Collect());
     out.merge(metrics::process_metrics{}.Collect());
   }
@@ -178,11 +197,13 @@ class daemon_parts {
   metrics::loop_metrics loop_metrics_;
   boost::asio::io_context context_{BOOST_ASIO_CONCURRENCY_HINT_UNSAFE_IO};
   loop loop_;
+  admin::diagnostics diagnostics_;
   storage::store store_;
   site::site site_;
   admin::readiness_state readiness_;
   admin::readiness_mirror mirror_;
   transport::server server_;
+  admin::access_gate gate_;
   admin::endpoints endpoints_;
   timer slow_root_;
   int root_error_ = 0;

@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "config/command_line.hpp"
+#include "server/ask.hpp"
 #include "server/check.hpp"
 #include "server/daemon.hpp"
 #include "server/log/escape.hpp"
@@ -44,6 +45,14 @@ int run_command(const config::invocation& asked) {
     case config::command::print:
       std::fputs(asked.text.c_str(), stdout);
       break;
+    case config::command::health:
+      return ask_health(asked);
+    case config::command::doctor:
+      return ask_doctor(asked);
+    case config::command::stalls:
+      return ask_stalls(asked);
+    case config::command::trace:
+      return ask_trace(asked);
   }
   return EXIT_SUCCESS;
 }

@@ -1,5 +1,8 @@
 #include "server/admin/endpoints.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include <prometheus/text_serializer.h>
 
 #include "server/http/target.hpp"
@@ -7,17 +10,36 @@
 namespace loopserve::admin {
 namespace {
 
-http::response all_well() { return http::make_response(200, "text/plain; charset=utf-8", "ok\n"); }
+struct guarded_route {
+  std::string_view path;
+  http::response (diagnostics::*page)(const http::request&);
+  bool only_reads = true;
+};
+
+constexpr auto guarded_routes = std::to_array<guarded_route>({
+    {"/debug/stalls", &diagnostics::stalls},
+    {"/debug/trace", &diagnostics::trace},
+    {"/debug/drill", &diagnostics::drill, false},
+});
 
 }  // namespace
 
 http::reply endpoints::handle(const http::request& asked, waker& /*wake*/) {
-  if (!asked.only_reads()) return http::make_error(405, "use GET", {{"Allow", "GET, HEAD"}});
   const std::string_view path = http::split_target(asked.target).path;
+  const auto* route = std::ranges::find(guarded_routes, path, &guarded_route::path);
+  const bool guarded = route != guarded_routes.end();
+  if (!asked.only_reads() && (!guarded || route->only_reads)) {
+    return http::make_error(405, "use GET", {{"Allow", "GET, HEAD"}});
+  }
+  if (guarded) {
+    if (auto refused = from_.gate->refusal(asked)) return std::move(*refused);
+    return (from_.inside->*route->page)(asked);
+  }
   if (path == "/metrics") return scrape();
-  if (path == "/healthz") return all_well();
+  if (path == "/healthz") return from_.inside->health();
   if (path == "/readyz") return from_.readiness->report();
-  return http::make_error(404, "this is the admin port; try /metrics, /healthz or /readyz");
+  if (path == "/login") return from_.gate->log_in(asked);
+  return http::make_error(404, "this is the admin port; try /, /metrics, /healthz or /readyz");
 }
 
 http::response endpoints::scrape() const {

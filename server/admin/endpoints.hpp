@@ -4,6 +4,8 @@
 
 #include <loopserve/metrics/families.hpp>
 
+#include "server/admin/access_gate.hpp"
+#include "server/admin/diagnostics.hpp"
 #include "server/admin/readiness.hpp"
 #include "server/http/handler.hpp"
 
@@ -13,6 +15,8 @@ namespace loopserve::admin {
 struct sources {
   std::function<void(metrics::families&)> collect;
   const readiness_state* readiness = nullptr;
+  access_gate* gate = nullptr;
+  diagnostics* inside = nullptr;
 };
 
 /// The routes of the admin port.
