@@ -19,7 +19,7 @@ bool may_wait_on_storage(const std::string& line) {
   static const std::set<std::string> harmless_without_a_file{
       "accept", "accept4", "recvfrom", "recvmsg", "sendto", "sendmsg", "shutdown",
       "getpeername", "getsockname", "getsockopt", "setsockopt",
-      "read", "write", "writev", "close", "dup", "fcntl", "ioctl",
+      "read", "write", "writev", "close", "dup", "fcntl", "ioctl", "pipe2",
       "epoll_ctl", "epoll_wait", "epoll_pwait", "epoll_pwait2", "timerfd_settime",
       "brk", "madvise", "mmap", "mprotect", "mremap", "munmap",
       "clone", "clone3", "futex", "sched_yield", "sched_getaffinity", "restart_syscall",
