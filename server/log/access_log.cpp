@@ -1,6 +1,5 @@
 #include "server/log/access_log.hpp"
 
-#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -25,7 +24,7 @@ class access_log::queue final : public record_queue {
     return ring_.push(size, [&record](char* out) {
       std::memcpy(out, &record, sizeof record);
       out += sizeof record;
-      for (const auto text : texts) out = std::ranges::copy(record.*text, out).out;
+      for (const auto text : texts) out += (record.*text).copy(out, longest_text);
     });
   }
 

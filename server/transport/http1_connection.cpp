@@ -157,7 +157,9 @@ http1_connection::batch_end http1_connection::fill_batch() {
     item.input_end = position;
     http::reply reply = reply_to(head, item);
     auto* ready = std::get_if<http::response>(&reply);
-    if (ready == nullptr || !batch.accepts(*ready)) return {.odd = std::move(reply)};
+    if (ready == nullptr || !batch.accepts(*ready)) {
+      return {.odd = std::make_unique<http::reply>(std::move(reply))};
+    }
     if (host_->options.server_timing) {
       add_server_timing(*ready, host_->events.read_clock() - received_);
     }

@@ -41,8 +41,8 @@ class http1_connection final : public connection,
 
   /// How a batch of requests ended.
   struct batch_end {
-    bool input_left = false;         ///< whole requests may remain
-    std::optional<http::reply> odd;  ///< for the batch's next item, which could not join it
+    bool input_left = false;           ///< whole requests may remain
+    std::unique_ptr<http::reply> odd;  ///< for the batch's next item, which could not join it
   };
 
   void on_readable() override;

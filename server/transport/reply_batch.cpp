@@ -1,7 +1,5 @@
 #include "server/transport/reply_batch.hpp"
 
-#include <algorithm>
-
 namespace loopserve::transport {
 
 reply_batch::reply_batch()
@@ -31,7 +29,7 @@ void reply_batch::add(http::response& answer, const head_encoder& encoder) {
       added.request.method == http::method::head ? std::string_view{} : answer.bytes.view;
   if (body.size() <= copy_limit) {
     added.body.view = {end, body.size()};
-    end = std::ranges::copy(body, end).out;
+    end += body.copy(end, body.size());
     append_piece({start, end});
   } else {
     added.body = std::move(answer.bytes);

@@ -5,6 +5,7 @@
 #include <netinet/tcp.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
 #include <array>
 #include <cerrno>
@@ -13,6 +14,8 @@
 namespace loopserve::transport {
 namespace {
 
+// Reads and writes use syscall(): in a threaded program the usual wrappers arm and disarm thread
+// cancellation, with two locked instructions for each call.
 class tcp_stream final : public stream, private readiness_listener {
  public:
   tcp_stream(loop& owner, unique_fd socket)
@@ -42,7 +45,7 @@ class tcp_stream final : public stream, private readiness_listener {
                    .msg_iovlen = 1,
                    .msg_control = control.data(),
                    .msg_controllen = control.size()};
-    const ssize_t size = ::recvmsg(fd_, &message, 0);
+    const ssize_t size = ::syscall(SYS_recvmsg, fd_, &message, 0);
     if (size == 0) return {0, then::ended};
     if (size < 0) return {0, errno == EAGAIN ? then::wait : then::failed};
 
@@ -57,11 +60,11 @@ class tcp_stream final : public stream, private readiness_listener {
     const int flags = MSG_NOSIGNAL | (more_follows ? MSG_MORE : 0);
     ssize_t size = 0;
     if (pieces.size() == 1) {
-      size = ::send(fd_, pieces[0].iov_base, pieces[0].iov_len, flags);
+      size = ::syscall(SYS_sendto, fd_, pieces[0].iov_base, pieces[0].iov_len, flags, nullptr, 0);
     } else {
       const msghdr message{.msg_iov = const_cast<iovec*>(pieces.data()),
                            .msg_iovlen = pieces.size()};
-      size = ::sendmsg(fd_, &message, flags);
+      size = ::syscall(SYS_sendmsg, fd_, &message, flags);
     }
     if (size < 0) return {0, errno != EAGAIN};
     return {static_cast<std::size_t>(size), false};
