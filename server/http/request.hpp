@@ -34,6 +34,12 @@ enum class field : std::uint8_t {
   authorization,
   cookie,
   origin,
+  accept,
+  accept_encoding,
+  fetch_mode,
+  preflight_method,
+  preflight_headers,
+  forwarded_for,
   forwarding,  ///< any of the fields that a proxy adds
 };
 inline constexpr std::size_t field_count = static_cast<std::size_t>(field::forwarding) + 1;

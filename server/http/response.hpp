@@ -17,7 +17,7 @@
 namespace loopserve::http {
 
 struct header {
-  std::string_view name;  ///< static text
+  std::string_view name;  ///< static text, or kept by the list's `names_owner`
   std::string value;
 };
 
@@ -26,6 +26,7 @@ struct header_list {
   std::vector<header> general;
   /// Those that describe the body, which a 304 leaves out.
   std::vector<header> content;
+  std::shared_ptr<const void> names_owner;
 
   /// Where the transport keeps the list in its wire form, having encoded it once.
   struct encoding {
@@ -38,7 +39,7 @@ struct header_list {
 /// A header of one response alone, held inline so that adding it allocates nothing.
 struct extra_header {
   std::string_view name;  ///< static text
-  std::array<char, 79> text;
+  std::array<char, 127> text;
   std::uint8_t size;
 
   std::string_view value() const { return {text.data(), size}; }
@@ -48,7 +49,7 @@ struct extra_header {
 struct response {
   unsigned status = 200;
   std::shared_ptr<const header_list> headers;
-  boost::container::static_vector<extra_header, 3> extras;
+  boost::container::static_vector<extra_header, 4> extras;
   /// The body is `bytes`, unless there is a `stream`.
   shared_bytes bytes;
   std::unique_ptr<body_source> stream;

@@ -34,11 +34,22 @@ http::method method_of(beast::http::verb verb) {
   // clang-format on
 }
 
-bool is_proxy_field(std::string_view name) {
-  constexpr std::string_view prefix = "x-forwarded-";
-  return http::equals_lowercase(name.substr(0, prefix.size()), prefix) ||
-         http::equals_lowercase(name, "x-real-ip");
+/// For the names that Beast does not know.
+std::optional<http::field> field_by_name(std::string_view name) {
+  constexpr std::string_view proxy_prefix = "x-forwarded-";
+  if (http::equals_lowercase(name, "sec-fetch-mode")) return http::field::fetch_mode;
+  if (http::equals_lowercase(name, "x-forwarded-for")) return http::field::forwarded_for;
+  if (http::equals_lowercase(name.substr(0, proxy_prefix.size()), proxy_prefix) ||
+      http::equals_lowercase(name, "x-real-ip")) {
+    return http::field::forwarding;
+  }
+  return std::nullopt;
 }
+
+/// Those whose lines make one list.
+constexpr std::array<http::field, std::tuple_size_v<joined_fields>> list_fields{
+    http::field::if_match, http::field::if_none_match, http::field::accept,
+    http::field::accept_encoding, http::field::forwarded_for};
 
 std::optional<http::field> field_of(beast_field known, std::string_view name) {
   // clang-format off
@@ -55,9 +66,13 @@ std::optional<http::field> field_of(beast_field known, std::string_view name) {
     case beast_field::authorization: return http::field::authorization;
     case beast_field::cookie: return http::field::cookie;
     case beast_field::origin: return http::field::origin;
+    case beast_field::accept: return http::field::accept;
+    case beast_field::accept_encoding: return http::field::accept_encoding;
+    case beast_field::access_control_request_method: return http::field::preflight_method;
+    case beast_field::access_control_request_headers: return http::field::preflight_headers;
     case beast_field::forwarded:
     case beast_field::via: return http::field::forwarding;
-    default: return is_proxy_field(name) ? std::optional{http::field::forwarding} : std::nullopt;
+    default: return field_by_name(name);
   }
   // clang-format on
 }
@@ -172,7 +187,8 @@ class head_parser final : public beast::http::basic_parser<true> {
       has_other_coding_ |= !http::equals_lowercase(value, "chunked");
     } else if (const auto which = field_of(known, name)) {
       if (*which == http::field::host) ++hosts_;
-      keep(*which, *which == http::field::forwarding ? name : value);
+      if (*which >= http::field::forwarded_for) keep(http::field::forwarding, name);
+      if (*which != http::field::forwarding) keep(*which, value);
     }
   }
 
@@ -187,8 +203,8 @@ class head_parser final : public beast::http::basic_parser<true> {
     std::string_view& kept = (*request_)[which];
     if (kept.empty()) {
       kept = value;
-    } else if (which == http::field::if_match || which == http::field::if_none_match) {
-      std::string& list = (*joined_)[which == http::field::if_match ? 0 : 1];
+    } else if (const auto* at = std::ranges::find(list_fields, which); at != list_fields.end()) {
+      std::string& list = (*joined_)[static_cast<std::size_t>(at - list_fields.begin())];
       if (kept.data() != list.data()) list.assign(kept);
       kept = list.append(",").append(value);
     }

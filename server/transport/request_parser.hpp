@@ -27,7 +27,7 @@ struct parsed_head {
 
 /// Parses the HTTP/1 request head at the start of `input`, which it may not retain. The views in
 /// `out` point into `input`, or for a list field sent on several lines into `joined`.
-using joined_fields = std::array<std::string, 2>;
+using joined_fields = std::array<std::string, 5>;
 parsed_head parse_head(std::string_view input, http::request& out, joined_fields& joined);
 
 }  // namespace loopserve::transport
