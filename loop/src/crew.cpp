@@ -162,6 +162,8 @@ void crew::work(std::size_t index) {
     if (ticket == nullptr) {
       resting_[index / word_bits] |= std::uint64_t{1} << index % word_bits;
       --looking_;
+      // What was submitted while this worker was looking may be waiting behind a hung job.
+      if (held_back()) links_->alert_supervisor();
       lock.unlock();
       links_->announce_returns();
       wanted = rest(index);

@@ -107,6 +107,29 @@ TEST(pool, one_hung_job_does_not_hold_up_its_own_queue) {
   EXPECT_THAT(pool.log, ElementsAre("served"));
 }
 
+// A submitter that sees a worker awake tells nobody else, though that worker may not start the job.
+TEST(pool, a_job_behind_a_hung_one_is_not_forgotten_by_a_worker_on_its_way_to_rest) {
+  for (int chain = 1; chain <= 60; ++chain) {
+    pool_rig pool;
+    const queue_id healthy = pool.events.pool().queue("/healthy");
+    pool.submit(pool.disk, pool.hanging_job(), {.referenced = false});
+    ASSERT_TRUE(pool.hang->reached_by(1));
+    pool.submit(healthy, make_job());
+    pool.events.run();
+    std::this_thread::sleep_for(3ms);  // for the supervisor to doze off
+
+    const auto behind = make_job();
+    const auto quick = make_job();
+    quick->on_done = [&] {
+      const bool more = ++pool.done < chain;
+      pool.submit(more ? healthy : pool.disk, more ? quick : behind);
+    };
+    pool.submit(healthy, quick);
+    pool.events.run();
+    ASSERT_LT(in_ms(behind->waited()), 700) << "after a chain of " << chain;
+  }
+}
+
 TEST(pool, a_full_queue_refuses_and_a_cancel_frees_the_place_and_the_memory) {
   pool_rig pool{{.threads_per_queue = 1, .queue_length = 1}};
   pool.submit(pool.disk, pool.hanging_job(), {.referenced = false});
