@@ -76,6 +76,18 @@ attachment& attachment_of(asio::execution_context& context) {
   return asio::use_service<attachment>(context);
 }
 
+// Asio keeps its work count private. Probing it, by giving up a unit to see whether the context
+// stops, would need a restart() that can undo another thread's stop(). So the count is read
+// directly, through an explicit instantiation, which may name a private member.
+using scheduler = asio::detail::scheduler;
+long work_count(const scheduler& of);
+
+template <auto Count>
+struct work_count_access {
+  friend long work_count(const scheduler& of) { return of.*Count; }
+};
+template struct work_count_access<&scheduler::outstanding_work_>;
+
 }  // namespace
 
 poller::poller(asio::io_context& context, listener& events, int wake_descriptor,
@@ -164,14 +176,8 @@ int poller::remove_wake_event(epoll_event* events, int count) {
 bool poller::take_stopped() { return std::exchange(stopped_, false); }
 
 bool poller::has_work() {
-  if (context_->stopped()) return false;
-  // Asio does not tell its work count, but it stops if ours was the last unit.
-  const auto executor = context_->get_executor();
-  executor.on_work_finished();
-  const bool ran_out = context_->stopped();
-  executor.on_work_started();
-  if (ran_out) context_->restart();
-  return !ran_out;
+  // One unit is our own.
+  return !context_->stopped() && work_count(asio::use_service<scheduler>(*context_)) > 1;
 }
 
 void poller::post(callback function) { asio::post(*context_, std::move(function)); }

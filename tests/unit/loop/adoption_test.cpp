@@ -174,6 +174,29 @@ TEST(adoption_stop, either_kind_from_another_thread_wakes_the_loop) {
   }
 }
 
+// With nothing else to keep it alive, the loop asks about Asio's work in every turn.
+TEST(adoption_stop, a_stop_from_another_thread_is_not_undone_by_a_busy_loop) {
+  for (int round = 0; round < 500; ++round) {
+    asio::io_context context;
+    loop events{context};
+    const auto guard = asio::make_work_guard(context);
+    std::atomic<bool> stop_sent{false};
+    int turns_since = 0;
+    const timer busy = events.set_interval(0ms, [&] {
+      if (stop_sent && ++turns_since == 10) events.stop();
+    });
+    busy.unref();
+    std::thread stopper{[&] {
+      std::this_thread::sleep_for(100us);
+      context.stop();
+      stop_sent = true;
+    }};
+    events.run();
+    stopper.join();
+    ASSERT_TRUE(context.stopped()) << "in round " << round;
+  }
+}
+
 TEST(adoption_ended, the_context_works_alone_or_with_a_new_loop) {
   asio::io_context context;
   int ran = 0;
