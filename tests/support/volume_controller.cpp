@@ -3,6 +3,8 @@
 #include <sstream>
 #include <stdexcept>
 
+#include <gtest/gtest.h>
+
 namespace loopserve::testing {
 namespace {
 
@@ -26,7 +28,7 @@ volume_controller::volume_controller(const std::filesystem::path& mount_point,
 
 volume_controller::~volume_controller() {
   process_.close_stdin();
-  process_.wait();
+  EXPECT_EQ(process_.wait(), 0) << "fault_volume's exit status; " << process_.errors();
 }
 
 void volume_controller::delay(const std::string& operations, std::chrono::milliseconds time,

@@ -23,6 +23,7 @@
 //
 // When stdin closes, or on SIGTERM or SIGINT, it releases every call, unmounts and exits.
 
+#include <sys/mount.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -121,10 +122,10 @@ void close_stdin_on_signals() {
     std::cout << execute(faults, line) << '\n' << std::flush;
   }
 
-  // Workers that are mid-reply would each complain that the device has gone.
-  fuse_set_log_func([](fuse_log_level, const char*, va_list) {});
   faults.clear();
-  fuse_session_unmount(session);
+  // libfuse closes the device under the workers' feet, so it is left only the case that needs its
+  // setuid helper.
+  if (::umount2(options.mount_point.c_str(), MNT_DETACH) != 0) fuse_session_unmount(session);
   // The session lasts while anyone has a file open on it. Exiting ends it regardless.
   std::_Exit(EXIT_SUCCESS);
 }
