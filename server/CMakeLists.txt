@@ -19,6 +19,10 @@ loopserve_add_part(storage PUBLIC loopserve_log loopserve::metrics PRIVATE PkgCo
 loopserve_add_part(site PUBLIC loopserve_storage)
 loopserve_add_part(admin PUBLIC loopserve_transport PRIVATE Boost::json Boost::url)
 
+include(${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+loopserve_embed(${CMAKE_CURRENT_SOURCE_DIR}/admin/page embedded/page_files.inc)
+target_include_directories(loopserve_admin PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
+
 file(GLOB wiring CONFIGURE_DEPENDS "*.cpp")
 add_executable(loopserve ${wiring})
 target_link_libraries(loopserve PRIVATE loopserve_admin loopserve_config loopserve_site)

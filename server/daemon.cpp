@@ -21,6 +21,7 @@
 #include "server/log/access_log.hpp"
 #include "server/site/site.hpp"
 #include "server/storage/root_monitor.hpp"
+#include "server/take_vitals.hpp"
 #include "server/transport/server.hpp"
 
 namespace loopserve {
@@ -81,6 +82,7 @@ class daemon_parts {
 
   void run() {
     server_.listen(std::move(socket_.fd));
+    diagnostics_.schedule_rounds(admin_.events());
     admin_.start();
     slow_root_ = loop_.set_timeout(1s, named("startup", [this] { on_slow_root(); }));
     slow_root_.unref();
@@ -103,7 +105,8 @@ class daemon_parts {
   admin::diagnostics_options diagnostics_settings() {
     return {.stall_threshold = settings_.stall_threshold,
             .unhealthy_after = settings_.unhealthy_after,
-            .drills = settings_.drills};
+            .drills = settings_.drills,
+            .take_vitals = [this](admin::vitals& reading) { take_all_vitals(reading); }};
   }
 
   http::handler& front_handler() {
@@ -111,12 +114,13 @@ class daemon_parts {
     return mirror_;
   }
 
-  transport::server_options server_settings() const {
+  transport::server_options server_settings() {
     transport::server_options options{.head_timeout = settings_.head_timeout,
                                       .idle_timeout = settings_.idle_timeout,
                                       .send_timeout = settings_.send_timeout,
                                       .server_timing = settings_.server_timing};
     if (access_log_) options.observers.push_back(access_log_.get());
+    if (instruments_enabled) options.observers.push_back(&diagnostics_.request_observer());
     return options;
   }
 
@@ -171,6 +175,16 @@ class daemon_parts {
     loop_.set_timeout(settings_.shutdown_grace, named("shutdown", cut_short)).unref();
   }
 
+  std::uint64_t dropped_access_lines() const { return access_log_ ? access_log_->dropped() : 0; }
+
+  /// On the admin thread.
+  void take_all_vitals(admin::vitals& reading) const {
+    take_vitals(server_.figures(), reading);
+    take_vitals(store_.figures(), reading);
+    reading.dropped_access_lines = dropped_access_lines();
+    reading.dropped_daemon_lines = log_.dropped();
+  }
+
   /// On the admin thread.
   void collect(metrics::families& out) const {
     out.gauge("build_info", "Always 1; the label is the version.", {{"version", LOOPSERVE_VERSION}},
@@ -178,8 +192,7 @@ class daemon_parts {
     server_.figures().collect(out);
     store_.figures().collect(out);
     for (const auto& [which, lines] :
-         {std::pair{"access", access_log_ ? access_log_->dropped() : 0},
-          {"daemon", log_.dropped()}}) {
+         {std::pair{"access", dropped_access_lines()}, {"daemon", log_.dropped()}}) {
       out.counter("log_dropped_lines_total", "Lines lost because their reader was slow or gone.",
                   {{"log", which}}, static_cast<double>(lines));
     }

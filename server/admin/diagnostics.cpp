@@ -4,7 +4,9 @@
 
 #include <loopserve/metrics/stall_metrics.hpp>
 
+#include "server/admin/client.hpp"
 #include "server/admin/drills.hpp"
+#include "server/admin/live_figures.hpp"
 #include "server/admin/urls.hpp"
 
 namespace loopserve::admin {
@@ -27,10 +29,30 @@ diagnostics::diagnostics(loop& watched, const metrics::loop_metrics& figures, lo
                      [this](const stall& record) {
                        if (auto line = stall_filter_.line_for(record)) log_->warn(std::move(*line));
                      }}},
-      recorder_{watched, {.stall_threshold = options_.stall_threshold}} {}
+      recorder_{watched, {.stall_threshold = options_.stall_threshold}},
+      past_{{.loop = figures.snapshot()}} {
+  const auto expire = [this] { slow_requests_.expire(std::chrono::system_clock::now()); };
+  watched.set_interval(std::chrono::seconds{10}, named("requests.expire", expire)).unref();
+}
+
+void diagnostics::schedule_rounds(loop& admin_loop) {
+  admin_loop.set_interval(std::chrono::seconds{1}, [this] { examine(); });
+}
+
+void diagnostics::examine() {
+  vitals reading{.loop = figures_->snapshot()};
+  reading.descriptors = descriptors_.read(reading.loop.taken);
+  options_.take_vitals(reading);
+  past_.add(std::move(reading), watchdog_.stalls());
+
+  doctor_news news = doctor_.examine(past_);
+  for (std::string& line : news.begun) log_->warn(std::move(line));
+  for (std::string& line : news.ended) log_->info(std::move(line));
+}
 
 void diagnostics::collect(metrics::families& out) const {
   out.merge(metrics::stall_metrics{watchdog_}.Collect());
+  doctor_.collect(out);
 }
 
 http::response diagnostics::health() const {
@@ -50,6 +72,24 @@ http::response diagnostics::stalls(const http::request& asked) {
 
 http::response diagnostics::trace(const http::request& /*asked*/) {
   return http::make_response(200, json_type, recorder_.chrome_trace());
+}
+
+http::response diagnostics::findings(const http::request& asked) {
+  examine();
+  const bool json = query_parameter(asked, "format") == "json";
+  return http::make_response(200, json ? json_type : text_type,
+                             json ? doctor_.as_json(past_) : doctor_.as_text(past_),
+                             {{findings_header, std::to_string(doctor_.findings().size())}});
+}
+
+http::response diagnostics::requests(const http::request& /*asked*/) {
+  return http::make_response(200, json_type, slow_requests_.as_json());
+}
+
+http::response diagnostics::live(const http::request& /*asked*/) {
+  examine();
+  return http::make_response(200, json_type,
+                             live_figures(past_, watchdog_.current_stall(), options_.drills));
 }
 
 http::response diagnostics::drill(const http::request& asked) {

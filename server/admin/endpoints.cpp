@@ -5,6 +5,7 @@
 
 #include <prometheus/text_serializer.h>
 
+#include "server/admin/page.hpp"
 #include "server/http/target.hpp"
 
 namespace loopserve::admin {
@@ -19,6 +20,9 @@ struct guarded_route {
 constexpr auto guarded_routes = std::to_array<guarded_route>({
     {"/debug/stalls", &diagnostics::stalls},
     {"/debug/trace", &diagnostics::trace},
+    {"/debug/doctor", &diagnostics::findings},
+    {"/debug/requests", &diagnostics::requests},
+    {"/debug/live", &diagnostics::live},
     {"/debug/drill", &diagnostics::drill, false},
 });
 
@@ -39,6 +43,7 @@ http::reply endpoints::handle(const http::request& asked, waker& /*wake*/) {
   if (path == "/healthz") return from_.inside->health();
   if (path == "/readyz") return from_.readiness->report();
   if (path == "/login") return from_.gate->log_in(asked);
+  if (auto file = page_file(path)) return from_.gate->refusal(asked).value_or(std::move(*file));
   return http::make_error(404, "this is the admin port; try /, /metrics, /healthz or /readyz");
 }
 

@@ -1,0 +1,29 @@
+#include "server/take_vitals.hpp"
+
+namespace loopserve {
+
+void take_vitals(const transport::statistics& from, admin::vitals& into) {
+  into.client_timeouts =
+      from.aborted[static_cast<std::size_t>(http::abort_reason::timeout)].value();
+  for (const auto& by_status : from.requests) {
+    unsigned status = transport::statistics::first_status;
+    for (const metrics::counter& requests : by_status) {
+      const std::uint64_t count = requests.value();
+      into.requests += count;
+      if (status >= 500) into.server_errors += count;
+      if (status == 408) into.client_timeouts += count;
+      ++status;
+    }
+  }
+  into.connections = static_cast<std::uint64_t>(from.connections.value());
+  into.blocked_transfers = static_cast<std::uint64_t>(from.blocked_transfers.value());
+}
+
+void take_vitals(const storage::statistics& from, admin::vitals& into) {
+  into.cache_refetches = from.refetches.value();
+  into.cache_lookups = from.hits.value() + from.misses.value();
+  into.cache_capacity = static_cast<std::uint64_t>(from.capacity.value());
+  into.storage_timeouts = from.timeouts.value();
+}
+
+}  // namespace loopserve
