@@ -9,3 +9,4 @@ set(small_quarantine ENVIRONMENT ASAN_OPTIONS=quarantine_size_mb=16)
 
 loopserve_add_test(e2e_tests LIBRARIES daemon_support PROPERTIES LABELS e2e ${small_quarantine})
 add_subdirectory(privileged)
+add_subdirectory(diagnosis)

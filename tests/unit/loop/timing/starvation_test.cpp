@@ -1,10 +1,7 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include <filesystem>
-#include <fstream>
-
-#include "tests/support/files.hpp"
+#include "tests/support/cpu_quota.hpp"
 #include "tests/unit/loop/timing/watched.hpp"
 
 namespace loopserve::testing {
@@ -78,41 +75,10 @@ TEST(starvation, hogs_on_the_same_core_are_a_busy_host) {
   EXPECT_THAT(records, Not(Contains(starved_by(starvation::throttled))));
 }
 
-// Holds this process to 10 ms of CPU in every 100.
-class own_cpu_quota {
- public:
-  own_cpu_quota() {
-    std::ifstream membership{"/proc/self/cgroup"};
-    for (std::string line; std::getline(membership, line);) {
-      const bool ours = version_1_ ? line.find(":cpu:") != std::string::npos ||
-                                         line.find(":cpu,") != std::string::npos
-                                   : line.starts_with("0::");
-      if (ours) home_ = root_ / line.substr(line.find(":/") + 2);
-    }
-    // Version 2 gives no controller to the children of a group that has processes.
-    group_ = (version_1_ ? home_ : root_) / ("loop-test-" + std::to_string(::getpid()));
-    std::filesystem::create_directory(group_);
-    write_file(group_ / (version_1_ ? "cpu.cfs_quota_us" : "cpu.max"), "10000");
-    write_file(group_ / "cgroup.procs", "0");
-  }
-  own_cpu_quota(const own_cpu_quota&) = delete;
-  own_cpu_quota& operator=(const own_cpu_quota&) = delete;
-  ~own_cpu_quota() {
-    write_file(home_ / "cgroup.procs", "0");
-    ::rmdir(group_.c_str());
-  }
-
- private:
-  bool version_1_ = std::filesystem::exists("/sys/fs/cgroup/cpu/cpu.cfs_quota_us");
-  std::filesystem::path root_ = version_1_ ? "/sys/fs/cgroup/cpu" : "/sys/fs/cgroup";
-  std::filesystem::path home_;
-  std::filesystem::path group_;
-};
-
 TEST(privileged_starvation, a_cgroup_quota_is_throttling) {
-  std::optional<own_cpu_quota> quota;
+  std::optional<cpu_quota> quota;
   const std::vector<stall> records = stalls_during([&](loop& events) {
-    quota.emplace();
+    quota.emplace(::getpid());
     keep_busy(events, 800ms);
   });
   quota.reset();
