@@ -25,8 +25,9 @@ bool may_wait_on_storage(const std::string& line) {
       "clone", "clone3", "futex", "sched_yield", "sched_getaffinity", "restart_syscall",
       "rt_sigaction", "rt_sigprocmask", "clock_gettime", "getpid", "gettid", "getrandom"};
   // clang-format on
-  const bool names_a_file = contains(line, "</") && !contains(line, "</proc/");
-  return names_a_file || !harmless_without_a_file.contains(line.substr(0, line.find('(')));
+  // glibc's malloc reads this once, on whichever thread first shrinks a heap.
+  if (contains(line, "</proc/sys/vm/overcommit_memory>")) return false;
+  return contains(line, "</") || !harmless_without_a_file.contains(line.substr(0, line.find('(')));
 }
 
 TEST(trace_judge, tells_files_from_sockets) {
