@@ -82,7 +82,7 @@ class daemon_parts {
 
   void run() {
     server_.listen(std::move(socket_.fd));
-    diagnostics_.schedule_rounds(admin_.events());
+    if (instruments_enabled) diagnostics_.schedule_rounds(admin_.events());
     admin_.start();
     slow_root_ = loop_.set_timeout(1s, named("startup", [this] { on_slow_root(); }));
     slow_root_.unref();

@@ -13,6 +13,7 @@ import layers
 
 REPO = Path(__file__).resolve().parent.parent
 LINT_BUILD = REPO / "build/lint"
+TYPE_CHECK = "tsc --noEmit --allowJs --checkJs --strict --skipLibCheck --target es2020".split()
 
 Command = list[str]
 
@@ -81,6 +82,7 @@ def main() -> int:
     files = project_files(arguments.paths)
     cpp = [name for name in files if name.endswith((".cpp", ".hpp"))]
     python = [name for name in files if name.endswith(".py")]
+    scripts = [name for name in files if name.endswith(".js")]
     if arguments.format:
         commands = with_files(["clang-format-19", "-i"], cpp) + with_files(["black", "-q"], python)
         return 0 if all(map(passes, commands)) else 1
@@ -94,6 +96,8 @@ def main() -> int:
         *with_files(["black", "--check", "--diff", "-q"], python),
         *with_files(["flake8"], python),
         *with_files(["mypy"], python),
+        *with_files(["eslint"], scripts),
+        *with_files(TYPE_CHECK, [name for name in scripts if name.startswith("server/")]),
         *tidy_commands(cpp),
     ]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:

@@ -27,11 +27,12 @@ needs() {
     lint)
       needs test_libraries
       needs format
-      echo clang-tidy-19:clang-tidy-19 shellcheck:shellcheck flake8:flake8 mypy:mypy
+      echo clang-tidy-19:clang-tidy-19 shellcheck:shellcheck flake8:flake8 mypy:mypy \
+        eslint:eslint node-typescript:tsc
       ;;
     bench)
       needs test_libraries
-      echo fuse3:fusermount3 wrk:wrk nginx:nginx h2o:h2o lighttpd:lighttpd caddy:caddy
+      echo fuse3:fusermount3 wrk:wrk nginx:nginx h2o:h2o lighttpd:lighttpd caddy:caddy nodejs:node
       ;;
     *) die "$1 is not a group of packages; use build, test, lint or bench" ;;
   esac

@@ -40,7 +40,7 @@ void diagnostics::schedule_rounds(loop& admin_loop) {
 }
 
 void diagnostics::examine() {
-  vitals reading{.loop = figures_->snapshot()};
+  vitals reading{.loop = figures_->snapshot(), .current_stall = watchdog_.current_stall()};
   reading.descriptors = descriptors_.read(reading.loop.taken);
   options_.take_vitals(reading);
   past_.add(std::move(reading), watchdog_.stalls());
@@ -88,8 +88,7 @@ http::response diagnostics::requests(const http::request& /*asked*/) {
 
 http::response diagnostics::live(const http::request& /*asked*/) {
   examine();
-  return http::make_response(200, json_type,
-                             live_figures(past_, watchdog_.current_stall(), options_.drills));
+  return http::make_response(200, json_type, live_figures(past_, options_.drills));
 }
 
 http::response diagnostics::drill(const http::request& asked) {

@@ -1,5 +1,7 @@
 #include "server/admin/live_figures.hpp"
 
+#include <algorithm>
+
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
 
@@ -27,7 +29,8 @@ boost::json::object rates_of(const stretch& span) {
   return {{"busy", span.to.loop.utilisation_since(span.from.loop)},
           {"turns", per_second(span.to.loop.turns - span.from.loop.turns, span)},
           {"lag_mean", lag.mean()},
-          {"lag_p99", lag.quantile(0.99)},
+          // The histogram learns of a stall only when it ends.
+          {"lag_p99", std::max(lag.quantile(0.99), to_seconds(span.to.current_stall))},
           {"requests", per_second(span.increase(&vitals::requests), span)},
           {"errors", per_second(span.increase(&vitals::server_errors), span)},
           {"connections", span.to.connections},
@@ -52,7 +55,7 @@ boost::json::array series_of(const recent_past& past) {
 
 }  // namespace
 
-std::string live_figures(const recent_past& past, duration current_stall, bool drills) {
+std::string live_figures(const recent_past& past, bool drills) {
   const stretch lately = past.last(detailed_view);
   boost::json::object phases;
   for (const phase each : all_phases) {
@@ -66,12 +69,13 @@ std::string live_figures(const recent_past& past, duration current_stall, bool d
                         {"share", share_of(each.ran, lately)},
                         {"wait", to_seconds(each.waited) / static_cast<double>(each.calls)}});
   }
-  return boost::json::serialize(boost::json::object{{"drills", drills},
-                                                    {"stalled_for", to_seconds(current_stall)},
-                                                    {"now", rates_of(lately)},
-                                                    {"phases", std::move(phases)},
-                                                    {"handlers", std::move(handlers)},
-                                                    {"series", series_of(past)}});
+  return boost::json::serialize(
+      boost::json::object{{"drills", drills},
+                          {"stalled_for", to_seconds(lately.to.current_stall)},
+                          {"now", rates_of(lately)},
+                          {"phases", std::move(phases)},
+                          {"handlers", std::move(handlers)},
+                          {"series", series_of(past)}});
 }
 
 }  // namespace loopserve::admin

@@ -31,6 +31,7 @@ struct vitals {
   std::uint64_t dropped_daemon_lines = 0;
 
   // The state now.
+  duration current_stall{};
   std::uint64_t connections = 0;
   std::uint64_t blocked_transfers = 0;
   std::uint64_t cache_capacity = 0;

@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Callable
 
 BUILD = Path(__file__).resolve().parents[2] / "build/release"
+BARE_BUILD = BUILD.with_name("bare")
 OURS = "loopserve"
+BARE = "loopserve-bare"
 FLOOR = "floor"
 MAX_CONNECTIONS = 4096
 
@@ -43,9 +45,9 @@ def descriptor_limit() -> int:
     return min(resource.getrlimit(resource.RLIMIT_NOFILE)[1], 65536)
 
 
-def loopserve(setup: Setup, place: Place) -> list[str]:
+def loopserve(setup: Setup, place: Place, build: Path = BUILD) -> list[str]:
     return [
-        str(BUILD / "loopserve"),
+        str(build / "loopserve"),
         str(setup.root),
         f"--listen=127.0.0.1:{place.port}",
         f"--admin-listen=127.0.0.1:{place.admin_port}",
@@ -141,6 +143,7 @@ def caddy(setup: Setup, place: Place) -> list[str]:
 
 COMMANDS: dict[str, Callable[[Setup, Place], list[str]]] = {
     OURS: loopserve,
+    BARE: lambda setup, place: loopserve(setup, place, BARE_BUILD),
     "nginx": tuned_nginx("sendfile off;"),
     "nginx-sendfile": tuned_nginx("sendfile on; tcp_nopush on;"),
     "nginx-aio": tuned_nginx("sendfile on; aio threads;"),

@@ -14,6 +14,10 @@ def on_server_core(command: list[str]) -> list[str]:
     return ["taskset", "--cpu-list", str(SERVER_CORE), *command]
 
 
+def on_all_cores(command: list[str]) -> list[str]:
+    return ["taskset", "--cpu-list", ",".join(map(str, CORES)), *command]
+
+
 def session_members(leader: int) -> list[int]:
     """The processes in the session that `leader` began: a server and its workers."""
     members = []

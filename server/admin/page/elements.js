@@ -50,6 +50,8 @@ export function show(id, children) {
 
 /** @param {number} value */
 export function count(value) {
+  if (value >= 1e6) return `${count(value / 1e6)}M`;
+  if (value >= 1e4) return `${count(value / 1e3)}k`;
   return value.toLocaleString("en", { maximumFractionDigits: value < 10 ? 1 : 0 });
 }
 

@@ -11,7 +11,7 @@ const PHASES = [
   ["close", "teal", "It tidies up after connections that have ended. Then the next turn begins."],
 ];
 const OUTER = 146;
-const INNER = 82;
+const INNER = 78;
 const MIDDLE = (OUTER + INNER) / 2;
 
 /**
@@ -42,7 +42,7 @@ function arrow(centre) {
  */
 export function showPhases(shares, now) {
   const arrows = PHASES.map(([name, tone], index) => {
-    const [x, y] = polar(MIDDLE, index * 60 + 2);
+    const [x, y] = polar(MIDDLE, index * 60 + 3);
     const strength = 0.12 + 0.55 * Math.sqrt(Math.min(shares[name], 1));
     return svg(
       "g",

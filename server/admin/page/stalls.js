@@ -71,7 +71,7 @@ function describe(stall) {
   if (stall.stack.length > 0) {
     body.append(
       html("p", "note", "The stack: the function that was running, then the one that called it, and so on."),
-      html("ol", "", ...stall.stack.map((frame) => html("li", "", frame))),
+      html("ol", "", ...stall.stack.map((frame) => html("li", "", frame.replace(/\(anonymous namespace\)::/g, "")))),
     );
   }
   const summary = html(

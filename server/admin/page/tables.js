@@ -13,6 +13,11 @@ const SPLIT = [
   { key: "send_seconds", label: "sending", tone: "blue" },
 ];
 
+/** @param {string} text with commands between backticks */
+function withCommands(text) {
+  return text.split("`").map((piece, index) => (index % 2 === 1 ? html("code", "", piece) : piece));
+}
+
 /** @param {Report} report */
 export function showDoctor({ findings, stalls }) {
   const found = findings.map(({ title, evidence, mend }) =>
@@ -21,7 +26,7 @@ export function showDoctor({ findings, stalls }) {
       "",
       html("h2", "", title),
       html("p", "", html("b", "", "Evidence: "), `${evidence}.`),
-      html("p", "", html("b", "", "Mend: "), mend),
+      html("p", "", html("b", "", "Mend: "), ...withCommands(mend)),
     ),
   );
   const aside = stalls.length > 0 ? `, apart from brief stalls (${stalls.length}, listed below)` : "";

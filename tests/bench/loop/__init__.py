@@ -22,8 +22,20 @@ def column(kind: str) -> str:
     return f"{kind}, ns each"
 
 
+def time_callbacks(program: list[str]) -> Figures:
+    figures = {}
+    for kind in KINDS:
+        command = processes.on_all_cores([*program, kind])
+        run = subprocess.run(command, capture_output=True, text=True, check=False)
+        if run.returncode != 0:
+            raise BenchError(f"{kind}: {run.stderr.strip()}")
+        result = json.loads(run.stdout)
+        figures[column(kind)] = result["seconds"] / result["count"] * 1e9
+    return figures
+
+
 class Callbacks(Workload):
-    name = "callbacks"
+    name = "loop"
     summary = "a million immediates, turns, timers and pool round trips, on all cores"
     servers = list(COMMANDS)
     rounds = 5
@@ -32,16 +44,7 @@ class Callbacks(Workload):
         """Nothing is served."""
 
     def measure(self, server: str) -> Figures:
-        cores = ",".join(map(str, processes.CORES))
-        figures = {}
-        for kind in KINDS:
-            command = ["taskset", "--cpu-list", cores, *COMMANDS[server], kind]
-            run = subprocess.run(command, capture_output=True, text=True, check=False)
-            if run.returncode != 0:
-                raise BenchError(f"{kind}: {run.stderr.strip()}")
-            result = json.loads(run.stdout)
-            figures[column(kind)] = result["seconds"] / result["count"] * 1e9
-        return figures
+        return time_callbacks(COMMANDS[server])
 
     def judge(self, results: Results) -> list[Finding]:
         return [

@@ -1,5 +1,14 @@
+from bench import loop
 from bench.workload import Workload
-from bench.workloads import cpu, hung_mount, instruments, shared_file, slow_storage
+from bench.workloads import (
+    cpu,
+    healthy,
+    hung_mount,
+    instruments,
+    overhead,
+    shared_file,
+    slow_storage,
+)
 
 ALL: list[Workload] = [
     cpu.Small(),
@@ -10,6 +19,9 @@ ALL: list[Workload] = [
     cpu.Large(),
     instruments.Idle(),
     instruments.Phases(),
+    overhead.Instruments(),
+    healthy.Healthy(),
+    loop.Callbacks(),
     slow_storage.SlowStorage(),
     shared_file.SharedFile(),
     hung_mount.HungMount(),
