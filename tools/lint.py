@@ -96,7 +96,7 @@ def main() -> int:
         *with_files(["black", "--check", "--diff", "-q"], python),
         *with_files(["flake8"], python),
         *with_files(["mypy"], python),
-        *with_files(["eslint"], scripts),
+        *with_files(["eslint", "--format=unix"], scripts),
         *with_files(TYPE_CHECK, [name for name in scripts if name.startswith("server/")]),
         *tidy_commands(cpp),
     ]

@@ -15,7 +15,8 @@ namespace loopserve::admin {
 
 void slow_requests::keep(const http::request& asked, const http::outcome& result) {
   const auto copy_cut = [](auto& into, std::string_view text) {
-    into.assign(text.data(), std::min(text.size(), into.capacity()));
+    text = text.substr(0, into.capacity());
+    into.assign(text.data(), text.size());
   };
   entry& replaced = kept_.back();
   replaced.ended = std::chrono::system_clock::now();

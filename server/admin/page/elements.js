@@ -48,7 +48,10 @@ export function show(id, children) {
   for (const extra of [...parent.children].slice(children.length)) extra.remove();
 }
 
-/** @param {number} value */
+/**
+ * @param {number} value
+ * @returns {string}
+ */
 export function count(value) {
   if (value >= 1e6) return `${count(value / 1e6)}M`;
   if (value >= 1e4) return `${count(value / 1e3)}k`;

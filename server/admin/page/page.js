@@ -22,7 +22,9 @@ let lastAnswer = new Date();
 async function ask(route, method = "GET") {
   // fetch() refuses a URL that inherits a password from the page's own.
   const url = new URL(route, location.origin + location.pathname);
-  const reply = await fetch(url, { method, signal: AbortSignal.timeout(PATIENCE_MS) });
+  const patience = new AbortController();
+  setTimeout(() => patience.abort(), PATIENCE_MS);
+  const reply = await fetch(url, { method, signal: patience.signal });
   if (!reply.ok) throw new Refusal(await reply.text());
   return reply;
 }

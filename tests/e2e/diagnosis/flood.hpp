@@ -23,7 +23,8 @@ inline void flood(const std::stop_token& stop, std::uint16_t port, int connectio
   }
 
   std::vector<tcp_stream> clients;
-  for (int i = 0; i < connections; ++i) clients.emplace_back(port).send(batch + batch + batch);
+  const std::string head_start = batch + batch + batch;
+  for (int i = 0; i < connections; ++i) clients.emplace_back(port).send(head_start);
   while (!stop.stop_requested()) {
     for (tcp_stream& client : clients) {
       for (std::size_t left = reply_size * depth; left != 0;) {
