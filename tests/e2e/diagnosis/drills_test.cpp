@@ -2,6 +2,7 @@
 #include <tuple>
 
 #include "tests/e2e/diagnosis/asking.hpp"
+#include "tests/support/process_facts.hpp"
 
 namespace loopserve::testing {
 namespace {
@@ -17,12 +18,14 @@ class drills : public daemon_test {
   /// The record of a drill that the host did not disturb, if one of several is such.
   flat_json undisturbed_drill(const std::string& query) {
     flat_json record;
-    for (int attempt = 0; attempt < 10; ++attempt) {
+    for (int attempt = 0; attempt < 5; ++attempt) {
       const std::size_t before = ended_drills().size();
+      const double cpu_before = cpu_seconds(server().pid());
       EXPECT_EQ(post_drill(server(), query).status, 202);
       // Asking would compete with the drill for a core.
       std::this_thread::sleep_for(200ms);
       if (!eventually([&] { return ended_drills().size() > before; })) break;
+      cpu_given = cpu_seconds(server().pid()) - cpu_before;
       record = ended_drills().front();
       const double length = number_in(record, "duration_seconds");
       const double beyond_drill = std::max(length - 0.2, 0.0);
@@ -40,11 +43,17 @@ class drills : public daemon_test {
     return records;
   }
 
-  /// With a high priority where that is allowed, so that other programs take less of its time.
+  /// With a high priority where that is allowed, so that other programs take less of its time. The
+  /// scheduler may share the CPU between sessions first, so it gets one of its own.
   void start_favoured() {
-    launch({.arguments = {root().path(), "--drills"}, .launcher = {"nice", "-n", "-15"}});
+    const std::string favour = R"(echo -15 > /proc/self/autogroup; exec nice -n -15 "$@")";
+    launch({.arguments = {root().path(), "--drills"},
+            .launcher = {"setsid", "sh", "-c", favour, "sh"}});
     server().port();
   }
+
+  /// During the last drill, by the kernel's account.
+  double cpu_given = 0;
 };
 
 class drill_in_phase : public drills,
@@ -59,7 +68,9 @@ TEST_P(drill_in_phase, is_recorded_with_its_phase_cause_length_and_stack) {
   flat_json record = undisturbed_drill("kind=" + kind + "&phase=" + phase + "&ms=200");
   SCOPED_TRACE(::testing::PrintToString(record));
   EXPECT_EQ(record["phase"], phase);
-  EXPECT_EQ(record["cause"], spins ? "cpu" : "blocked");
+  const std::string own_cause = spins ? "cpu" : "blocked";
+  // A spin that the host really did deny about half of its time is rightly called starved.
+  EXPECT_THAT(record["cause"], AnyOf(own_cause, spins && cpu_given < 0.13 ? "starved" : own_cause));
   EXPECT_NEAR(number_in(record, "duration_seconds"), 0.2, 0.02);
   EXPECT_EQ(record["system_call"], spins ? "" : "clock_nanosleep");
   EXPECT_THAT(stack_of(record), HasSubstr(spins ? "spin_for_drill" : "sleep_for_drill"));
