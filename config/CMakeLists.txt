@@ -3,8 +3,8 @@ find_package(fmt CONFIG REQUIRED)
 find_package(tomlplusplus CONFIG REQUIRED)
 
 add_library(loopserve_config STATIC
-  command_line.cpp environment.cpp file.cpp flags.cpp memory_limit.cpp render.cpp table.cpp
-  text.cpp values.cpp)
+  command_line.cpp environment.cpp file.cpp flags.cpp memory_limit.cpp render.cpp rules.cpp
+  table.cpp text.cpp values.cpp)
 target_include_directories(loopserve_config PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(loopserve_config PRIVATE CLI11::CLI11 fmt::fmt tomlplusplus::tomlplusplus)
 target_compile_definitions(loopserve_config PRIVATE LOOPSERVE_VERSION="${PROJECT_VERSION}")

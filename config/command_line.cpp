@@ -19,6 +19,10 @@ struct draft {
   origins from;
 
   void apply(const std::vector<assignment>& assignments) {
+    // Within one source a list grows; a later source replaces it.
+    for (const assignment& each : assignments) {
+      if (each.row->value.clear) each.row->value.clear(values);
+    }
     for (const auto& [row, text, origin] : assignments) {
       try {
         row->value.set(values, text);
@@ -47,7 +51,9 @@ draft merge(const std::vector<assignment>& variables, const std::vector<assignme
   outer.apply(arguments);
 
   draft result = machine_defaults();
-  if (!outer.values.config.empty()) result.apply(read_file(outer.values.config));
+  if (!outer.values.config.empty()) {
+    result.apply(read_file(outer.values.config, result.values.rules));
+  }
   result.apply(variables);
   result.apply(arguments);
   return result;
@@ -108,6 +114,15 @@ invocation parse(const std::vector<std::string>& args,
           .values = values,
           .text = chosen.what == command::check ? render_toml(values, from) : "",
           .json = given.json};
+}
+
+std::vector<std::string> changes_needing_restart(const settings& running, const settings& wanted) {
+  std::vector<std::string> keys;
+  for (const setting& row : all_settings()) {
+    if (!row.reloads() && row.value.get(running) != row.value.get(wanted))
+      keys.emplace_back(row.key);
+  }
+  return keys;
 }
 
 invocation parse(int argc, char** argv, char** envp) {

@@ -33,7 +33,10 @@ struct invocation {
 /// The root is never touched, since its storage may hang: whoever opens it reports on it.
 invocation parse(const std::vector<std::string>& args, const std::vector<std::string>& environment);
 
-/// The same, from the arguments of `main`.
+/// The keys that differ, and that a reload does not apply.
+std::vector<std::string> changes_needing_restart(const settings& running, const settings& wanted);
+
+/// parse(), from the arguments of `main`.
 invocation parse(int argc, char** argv, char** envp);
 
 }  // namespace loopserve::config

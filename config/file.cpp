@@ -6,6 +6,7 @@
 #include <toml++/toml.h>
 
 #include "config/error.hpp"
+#include "config/rules.hpp"
 #include "config/sources.hpp"
 #include "config/text.hpp"
 
@@ -40,8 +41,9 @@ toml::table parse_toml(const std::filesystem::path& file) {
 
 const setting& setting_for(std::string_view key, const toml::node& node, std::string_view place) {
   if (node.is_table()) {
-    throw error{fmt::format("{}: {} is a table, and settings have none; put its keys at the top",
-                            place, quote(key))};
+    throw error{fmt::format(
+        "{}: {} is a table, but not headers, redirects or types; put its keys at the top", place,
+        quote(key))};
   }
   if (key == config_key) {
     throw error{fmt::format("{}: one config file cannot name another; remove the line", place)};
@@ -63,16 +65,24 @@ std::string scalar_text(const toml::node& node, std::string_view origin) {
 
 }  // namespace
 
-std::vector<assignment> read_file(const std::filesystem::path& file) {
+std::vector<assignment> read_file(const std::filesystem::path& file, site_rules& rules) {
   std::vector<assignment> result;
   const auto document = parse_toml(file);
   for (const auto& [key, node] : document) {
+    if (read_rules(key.str(), node, file, rules)) continue;
     const auto place = fmt::format("{}:{}", file.native(), key.source().begin.line);
     const auto& row = setting_for(key.str(), node, place);
     const auto origin = fmt::format("{}: {}", place, row.key);
-    auto text = scalar_text(node, origin);
-    if (row.value.kind == value_kind::path && !text.empty()) text = file.parent_path() / text;
-    result.push_back({&row, text, origin});
+    const auto assign = [&](const toml::node& value) {
+      auto text = scalar_text(value, origin);
+      if (row.value.kind == value_kind::path && !text.empty()) text = file.parent_path() / text;
+      result.push_back({&row, text, origin});
+    };
+    if (row.value.clear && node.is_array()) {
+      for (const toml::node& item : *node.as_array()) assign(item);
+    } else {
+      assign(node);
+    }
   }
   return result;
 }

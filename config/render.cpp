@@ -46,6 +46,24 @@ std::string table_cell(std::string_view code) {
   return result + '`';
 }
 
+std::string render_rules(const site_rules& rules) {
+  std::string result;
+  const auto pairs = [&result](const auto& table) {
+    for (const auto& [key, value] : table) result += quote(key) + " = " + quote(value) + '\n';
+  };
+  for (const auto& [glob, headers] : rules.headers) {
+    result += fmt::format("\n[[headers]]\npath = {}\n", quote(glob));
+    pairs(headers);
+  }
+  for (const auto& [from, to, status] : rules.redirects) {
+    result += fmt::format("\n[[redirects]]\nfrom = {}\nto = {}\nstatus = {}\n", quote(from),
+                          quote(to), status);
+  }
+  if (!rules.types.empty()) result += "\n[types]\n";
+  pairs(rules.types);
+  return result;
+}
+
 }  // namespace
 
 std::string render_help() {
@@ -90,7 +108,7 @@ std::string render_toml(const settings& values, const origins& from) {
     result +=
         fmt::format("{:<38}  # {}\n", line, origin == from.end() ? "default" : origin->second);
   }
-  return result;
+  return result + render_rules(values.rules);
 }
 
 }  // namespace loopserve::config

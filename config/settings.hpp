@@ -3,7 +3,10 @@
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <string>
+#include <utility>
+#include <vector>
 
 namespace loopserve::config {
 
@@ -17,10 +20,42 @@ struct endpoint {
 /// `127.0.0.1:8080`, or `[::1]:8080`.
 std::string to_string(const endpoint& where);
 
+struct network {
+  std::string address;  ///< Numeric IPv4 or IPv6.
+  unsigned prefix = 0;
+
+  bool operator==(const network&) const = default;
+};
+
+struct header_rule {
+  std::string glob;
+  std::vector<std::pair<std::string, std::string>> headers;
+
+  bool operator==(const header_rule&) const = default;
+};
+
+struct redirect_rule {
+  std::string from;
+  std::string to;
+  unsigned status = 301;
+
+  bool operator==(const redirect_rule&) const = default;
+};
+
+/// The tables of the config file.
+struct site_rules {
+  std::vector<header_rule> headers;
+  std::vector<redirect_rule> redirects;
+  std::map<std::string, std::string> types;
+
+  bool operator==(const site_rules&) const = default;
+};
+
 enum class access_log_format { json, combined, off };
 enum class log_level { debug, info, warn, error };
 
-/// Every setting, with its default. Each member has a row in table.cpp, which describes it.
+/// Every setting, with its default. Each member but `rules` has a row in table.cpp, which describes
+/// it.
 struct settings {
   std::filesystem::path root;
   std::filesystem::path config;
@@ -29,6 +64,18 @@ struct settings {
   std::filesystem::path admin_token_file;
   bool reuse_port = false;
   std::string health_path;
+  bool listing = false;
+  bool spa = false;
+  bool clean_urls = false;
+  bool dotfiles = false;
+  bool compression = true;
+  std::string base_path;  ///< Empty, or like `/docs`.
+  std::vector<std::string> immutable;
+  std::vector<std::string> cors;
+  std::filesystem::path htpasswd;
+  std::vector<network> trusted_proxies;
+  std::vector<std::filesystem::path> allow_links_to;
+  site_rules rules;
   bool server_timing = false;
   access_log_format access_log = access_log_format::json;
   loopserve::config::log_level log_level = loopserve::config::log_level::info;

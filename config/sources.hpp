@@ -29,6 +29,6 @@ struct flags {
 
 flags read_flags(const std::vector<std::string>& args, std::span<const setting> rows);
 std::vector<assignment> read_environment(const std::vector<std::string>& environment);
-std::vector<assignment> read_file(const std::filesystem::path& file);
+std::vector<assignment> read_file(const std::filesystem::path& file, site_rules& rules);
 
 }  // namespace loopserve::config

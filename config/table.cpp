@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <sstream>
 
 #include "config/text.hpp"
 
@@ -16,6 +17,26 @@ binding field(Member settings::* member, const Value& value) {
       .set = [=](settings& into, std::string_view text) { into.*member = value.parse(text); },
       .get = [=](const settings& from) { return value.format(from.*member); },
   };
+}
+
+template <class Item, class Value>
+binding list(std::vector<Item> settings::* member, const Value& value) {
+  const auto set = [=](settings& into, std::string_view text) {
+    std::istringstream items{std::string{text}};
+    for (std::string item; std::getline(items, item, ',');) {
+      if (!trim(item).empty()) (into.*member).push_back(value.parse(trim(item)));
+    }
+  };
+  const auto get = [=](const settings& from) {
+    std::string text;
+    for (const Item& item : from.*member) text += (text.empty() ? "" : ",") + value.format(item);
+    return text;
+  };
+  return {.kind = Value::kind,
+          .placeholder = value.placeholder + ",...",
+          .set = set,
+          .get = get,
+          .clear = [=](settings& into) { (into.*member).clear(); }};
 }
 
 }  // namespace
@@ -37,6 +58,28 @@ std::span<const setting> all_settings() {
        "Let several processes listen on one port. Each needs an admin port of its own."},
       {"health_path", field(&settings::health_path, url_path_value{}),
        "A path on the serving port that answers as /readyz does."},
+      {"listing", field(&settings::listing, switch_value{}),
+       "List folders that have no index.html.", {"autoindex", "browse"}},
+      {"spa", field(&settings::spa, switch_value{}),
+       "Answer page navigations that match no file with /index.html.", {"fallback", "try_files"}},
+      {"clean_urls", field(&settings::clean_urls, switch_value{}),
+       "Serve about.html at /about too."},
+      {"base_path", field(&settings::base_path, base_path_value{}),
+       "Serve DIR below this path, such as /docs.", {"prefix", "base"}},
+      {"compression", field(&settings::compression, switch_value{}),
+       "Send text as zstd, brotli or gzip. Turn it off with --compression=false.", {"gzip"}},
+      {"immutable", list(&settings::immutable, glob_value{}),
+       "Files that browsers may keep for a year without asking, such as '/assets/*'."},
+      {"cors", list(&settings::cors, origin_value{}),
+       "Origins whose scripts may read the files, or '*' for all."},
+      {"htpasswd", field(&settings::htpasswd, path_value{}),
+       "Ask every client for a name and password from this file.", {"auth", "auth_basic"}},
+      {"trusted_proxies", list(&settings::trusted_proxies, network_value{}),
+       "Proxies whose X-Forwarded-For is believed."},
+      {"dotfiles", field(&settings::dotfiles, switch_value{}),
+       "Serve names that start with a dot.", {"hidden"}},
+      {"allow_links_to", list(&settings::allow_links_to, path_value{"DIR"}),
+       "Folders outside the root that links may lead to.", {"follow_symlinks"}},
       {"server_timing", field(&settings::server_timing, switch_value{}),
        "Tell clients, in a Server-Timing header, what each response waited for."},
       {"access_log",
@@ -87,6 +130,13 @@ std::span<const subcommand> all_subcommands() {
        "Print its recent turns and pool jobs, as a trace for ui.perfetto.dev."},
   });
   return rows;
+}
+
+bool setting::reloads() const {
+  constexpr auto keys =
+      std::to_array<std::string_view>({"listing", "spa", "clean_urls", "base_path", "compression",
+                                       "immutable", "cors", "dotfiles"});
+  return std::ranges::count(keys, key) != 0;
 }
 
 std::string setting::flag() const {

@@ -18,6 +18,8 @@ struct binding {
   std::string placeholder;
   std::function<void(settings&, std::string_view)> set;
   std::function<std::string(const settings&)> get;
+  /// Only for a list, whose text has commas between its items and whose `set` appends.
+  std::function<void(settings&)> clear;
 };
 
 /// One row of the table. The flag, the variable and the file's key all derive from `key`.
@@ -28,6 +30,8 @@ struct setting {
   /// What other servers call it. Never accepted, only used to point at the right name.
   std::vector<std::string_view> known_elsewhere_as;
 
+  /// Whether SIGHUP applies a change to it.
+  bool reloads() const;
   std::string flag() const;
   std::string variable() const;
 };

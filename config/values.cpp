@@ -106,6 +106,61 @@ std::string url_path_value::parse(std::string_view text) {
   return std::string{text};
 }
 
+std::string base_path_value::parse(std::string_view text) {
+  const std::string path = std::filesystem::path{"/" + std::string{text} + "/"}.lexically_normal();
+  if (path.find_first_of("?#%:") != std::string::npos) {
+    throw error{fmt::format("{} is not a plain path; write one such as /docs", quote(text))};
+  }
+  return path.find_first_not_of('/') == std::string::npos ? "" : path.substr(0, path.size() - 1);
+}
+
+std::string glob_value::parse(std::string_view text) {
+  if (text.starts_with('/') || text.starts_with('*')) return std::string{text};
+  throw error{
+      fmt::format("{} does not start with / or *; write one such as '/assets/*'", quote(text))};
+}
+
+std::string origin_value::parse(std::string_view text) {
+  constexpr std::size_t longest = 127;
+  if (text == "*") return "*";
+  // As browsers send it: in lower case, with no slash and no default port.
+  std::string origin = to_lower(text.substr(0, text.find_last_not_of('/') + 1));
+  if ((origin.starts_with("https:") && origin.ends_with(":443")) ||
+      (origin.starts_with("http:") && origin.ends_with(":80"))) {
+    origin.resize(origin.rfind(':'));
+  }
+  const std::size_t scheme_end = origin.find("://");
+  if (scheme_end == std::string::npos || origin.size() > longest ||
+      origin.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-._:[]", scheme_end + 3) !=
+          std::string::npos) {
+    throw error{fmt::format(
+        "{} is not an origin of up to 127 bytes; write one such as https://example.org, or '*'",
+        quote(text))};
+  }
+  return origin;
+}
+
+network network_value::parse(std::string_view text) {
+  network result{.address = std::string{text.substr(0, text.find('/'))}};
+  const bool is_v6 = result.address.find(':') != std::string::npos;
+  const unsigned bits = is_v6 ? 128 : 32;
+  const std::string_view prefix = text.substr(std::min(result.address.size() + 1, text.size()));
+  result.prefix = text == result.address ? bits : bits + 1;
+  if (is_number(prefix)) std::from_chars(prefix.begin(), prefix.end(), result.prefix);
+
+  in6_addr ignored{};
+  if (result.prefix > bits ||
+      inet_pton(is_v6 ? AF_INET6 : AF_INET, result.address.c_str(), &ignored) != 1) {
+    throw error{
+        fmt::format("{} is not a network; write one such as 10.0.0.0/8 or ::1", quote(text))};
+  }
+  return result;
+}
+
+std::string network_value::format(const network& value) {
+  return fmt::format("{}/{}", value.address, value.prefix);
+}
+
 bool switch_value::parse(std::string_view text) {
   const auto word = to_lower(trim(text));
   if (word == "true" || word == "yes" || word == "on" || word == "1") return true;

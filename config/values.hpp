@@ -41,6 +41,27 @@ struct url_path_value : string_value {
   static std::string parse(std::string_view text);
 };
 
+struct base_path_value : url_path_value {
+  static std::string parse(std::string_view text);
+};
+
+struct glob_value : string_value {
+  glob_value() : string_value{"GLOB"} {}
+  static std::string parse(std::string_view text);
+};
+
+struct origin_value : string_value {
+  origin_value() : string_value{"ORIGIN"} {}
+  static std::string parse(std::string_view text);
+};
+
+struct network_value {
+  static constexpr value_kind kind = value_kind::text;
+  std::string placeholder = "CIDR";
+  static network parse(std::string_view text);
+  static std::string format(const network& value);
+};
+
 struct path_value {
   static constexpr value_kind kind = value_kind::path;
   std::string placeholder = "FILE";

@@ -3,6 +3,8 @@ find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS url json)
 find_package(fmt CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(codecs REQUIRED IMPORTED_TARGET libbrotlienc libzstd zlib)
+pkg_check_modules(crypt REQUIRED IMPORTED_TARGET libcrypt)
 
 # One target for each folder, linked only to the folders that it may use.
 function(loopserve_add_part folder)
@@ -15,8 +17,9 @@ endfunction()
 loopserve_add_part(http PUBLIC Boost::headers fmt::fmt PRIVATE Boost::url)
 loopserve_add_part(log PUBLIC loopserve_http loopserve::loop PRIVATE spdlog::spdlog)
 loopserve_add_part(transport PUBLIC loopserve_log loopserve::metrics)
-loopserve_add_part(storage PUBLIC loopserve_log loopserve::metrics PRIVATE PkgConfig::xxhash)
-loopserve_add_part(site PUBLIC loopserve_storage)
+loopserve_add_part(storage PUBLIC loopserve_log loopserve::metrics
+  PRIVATE PkgConfig::codecs PkgConfig::xxhash)
+loopserve_add_part(site PUBLIC loopserve_storage PRIVATE PkgConfig::crypt)
 loopserve_add_part(admin PUBLIC loopserve_transport PRIVATE Boost::json Boost::url)
 
 include(${PROJECT_SOURCE_DIR}/cmake/embed.cmake)

@@ -5,9 +5,25 @@
 
 #include "server/admin/token_file.hpp"
 #include "server/base/errors.hpp"
+#include "server/site_settings.hpp"
 #include "server/storage/root.hpp"
 
 namespace loopserve {
+namespace {
+
+void check_folder(const std::string& root, const config::settings& settings) {
+  std::packaged_task<int()> attempt{[root] { return storage::try_root(root); }};
+  std::future<int> outcome = attempt.get_future();
+  std::thread{std::move(attempt)}.detach();
+  if (outcome.wait_for(settings.disk_timeout) != std::future_status::ready) {
+    throw startup_error{root + " is not answering; check the volume that holds it"};
+  }
+  if (const int error = outcome.get()) {
+    throw startup_error{storage::explain_root_error(root, error)};
+  }
+}
+
+}  // namespace
 
 std::string absolute_root(const config::settings& settings) {
   std::filesystem::path root;
@@ -18,22 +34,24 @@ std::string absolute_root(const config::settings& settings) {
 }
 
 std::vector<std::string> secret_paths(const config::settings& settings) {
-  std::vector<std::string> paths{settings.config, settings.admin_token_file};
+  std::vector<std::string> paths{settings.config, settings.admin_token_file, settings.htpasswd};
   std::erase(paths, "");
   return paths;
 }
 
+std::vector<std::string> link_targets(const config::settings& settings) {
+  std::vector<std::string> folders;
+  folders.reserve(settings.allow_links_to.size());
+  for (const auto& folder : settings.allow_links_to)
+    folders.push_back(std::filesystem::absolute(folder));
+  return folders;
+}
+
 void check(const config::settings& settings) {
   admin::read_token(settings.admin_token_file);
-  const std::string root = absolute_root(settings);
-  std::packaged_task<int()> attempt{[root] { return storage::try_root(root); }};
-  std::future<int> outcome = attempt.get_future();
-  std::thread{std::move(attempt)}.detach();
-  if (outcome.wait_for(settings.disk_timeout) != std::future_status::ready) {
-    throw startup_error{root + " is not answering; check the volume that holds it"};
-  }
-  if (const int error = outcome.get())
-    throw startup_error{storage::explain_root_error(root, error)};
+  site_rules_from(settings);
+  check_folder(absolute_root(settings), settings);
+  for (const std::string& folder : link_targets(settings)) check_folder(folder, settings);
 }
 
 }  // namespace loopserve

@@ -14,6 +14,9 @@ std::string absolute_root(const config::settings& settings);
 /// The files of the daemon's own that it must never serve.
 std::vector<std::string> secret_paths(const config::settings& settings);
 
+/// The folders of --allow-links-to, as absolute paths.
+std::vector<std::string> link_targets(const config::settings& settings);
+
 /// Verifies what the settings refer to, short of listening. Throws startup_error.
 void check(const config::settings& settings);
 

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <csignal>
 #include <cstring>
 #include <optional>
 
@@ -20,6 +21,7 @@
 #include "server/check.hpp"
 #include "server/log/access_log.hpp"
 #include "server/site/site.hpp"
+#include "server/site_settings.hpp"
 #include "server/storage/root_monitor.hpp"
 #include "server/take_vitals.hpp"
 #include "server/transport/server.hpp"
@@ -29,11 +31,13 @@ namespace {
 
 using namespace std::chrono_literals;
 
-std::unique_ptr<log::access_log> make_access_log(config::access_log_format format) {
+std::unique_ptr<log::access_log> make_access_log(const config::settings& settings) {
+  const config::access_log_format format = settings.access_log;
   if (format == config::access_log_format::off) return nullptr;
   const bool json = format == config::access_log_format::json;
   return std::make_unique<log::access_log>(
-      STDOUT_FILENO, json ? log::access_format::json : log::access_format::combined);
+      STDOUT_FILENO, json ? log::access_format::json : log::access_format::combined,
+      trusted_proxies_from(settings));
 }
 
 log::level level_of(config::log_level level) {
@@ -51,13 +55,13 @@ transport::listening_socket listen_at(const config::endpoint& where, std::string
 /// Owns every part, in the order in which they depend on each other.
 class daemon_parts {
  public:
-  explicit daemon_parts(const config::settings& settings)
+  daemon_parts(const config::settings& settings, settings_source reread)
       : settings_{settings},
         root_{absolute_root(settings)},
         socket_{listen_at(settings.listen, "--listen", settings.reuse_port)},
         admin_socket_{listen_at(settings.admin_listen, "--admin-listen", false)},
         log_{STDERR_FILENO, level_of(settings.log_level)},
-        access_log_{make_access_log(settings.access_log)},
+        access_log_{make_access_log(settings)},
         loop_{context_, {.observer = &loop_metrics_, .pool = pool_settings()}},
         diagnostics_{loop_, loop_metrics_, log_, diagnostics_settings()},
         store_{loop_,
@@ -65,8 +69,10 @@ class daemon_parts {
                {.root = root_,
                 .cache_size = settings.cache_size,
                 .disk_timeout = settings.disk_timeout,
-                .secrets = secret_paths(settings)}},
-        site_{store_},
+                .secrets = secret_paths(settings),
+                .link_targets = link_targets(settings)}},
+        site_{loop_, store_, site_rules_from(settings), trusted_proxies_from(settings)},
+        reloader_{loop_, site_, log_, settings, std::move(reread)},
         mirror_{settings.health_path, readiness_, site_},
         server_{loop_, front_handler(), log_, server_settings()},
         gate_{{.token = admin::read_token(settings.admin_token_file),
@@ -78,7 +84,7 @@ class daemon_parts {
                     .gate = &gate_,
                     .inside = &diagnostics_}},
         admin_{std::move(admin_socket_.fd), endpoints_, log_,
-               [this](int signal) { on_stop_signal(signal); }} {}
+               [this](int signal) { on_signal(signal); }} {}
 
   void run() {
     server_.listen(std::move(socket_.fd));
@@ -152,7 +158,8 @@ class daemon_parts {
   }
 
   /// On the admin thread.
-  void on_stop_signal(int signal) {
+  void on_signal(int signal) {
+    if (signal == SIGHUP) return boost::asio::post(context_, [this] { reloader_.reload(); });
     if (readiness_.stopping.exchange(true)) ::_exit(128 + signal);
     log_.info(
         fmt::format("SIG{}: shutting down; send it again to stop at once", ::sigabbrev_np(signal)));
@@ -213,6 +220,7 @@ class daemon_parts {
   admin::diagnostics diagnostics_;
   storage::store store_;
   site::site site_;
+  reloader reloader_;
   admin::readiness_state readiness_;
   admin::readiness_mirror mirror_;
   transport::server server_;
@@ -225,9 +233,9 @@ class daemon_parts {
 
 }  // namespace
 
-void serve(const config::settings& settings) {
-  admin::reserve_stop_signals();
-  std::make_unique<daemon_parts>(settings)->run();
+void serve(const config::settings& settings, settings_source reread) {
+  admin::reserve_signals();
+  std::make_unique<daemon_parts>(settings, std::move(reread))->run();
 }
 
 }  // namespace loopserve

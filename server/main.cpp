@@ -33,11 +33,12 @@ void prepare_process() {
   }
 }
 
-int run_command(const config::invocation& asked) {
+int run_command(int argc, char** argv, char** envp) {
+  const config::invocation asked = config::parse(argc, argv, envp);
   switch (asked.what) {
     case config::command::serve:
       prepare_process();
-      serve(asked.values);
+      serve(asked.values, [=] { return config::parse(argc, argv, envp).values; });
       break;
     case config::command::check:
       check(asked.values);
@@ -67,7 +68,7 @@ int complain(const std::exception& problem, int status) {
 
 int main(int argc, char** argv, char** envp) {
   try {
-    return loopserve::run_command(loopserve::config::parse(argc, argv, envp));
+    return loopserve::run_command(argc, argv, envp);
   } catch (const loopserve::config::error& problem) {
     return loopserve::complain(problem, loopserve::usage_status);
   } catch (const std::exception& problem) {

@@ -11,7 +11,8 @@ needs() {
         libboost@-dev:boost/url.hpp libboost-url@-dev:libboost_url.a \
         libboost-json@-dev:libboost_json.a libspdlog-dev:spdlog/spdlog.h libfmt-dev:fmt/core.h \
         prometheus-cpp-dev:prometheus/collectable.h libcli11-dev:CLI/App.hpp \
-        libtomlplusplus-dev:toml++/toml.h libxxhash-dev:xxhash.h
+        libtomlplusplus-dev:toml++/toml.h libxxhash-dev:xxhash.h zlib1g-dev:zlib.h \
+        libbrotli-dev:brotli/encode.h libzstd-dev:zstd.h libcrypt-dev:crypt.h
       ;;
     test_libraries)
       needs build
@@ -21,7 +22,7 @@ needs() {
     test)
       needs test_libraries
       echo fuse3:fusermount3 nodejs:node prometheus:prometheus curl:curl strace:strace \
-        iproute2:ip e2fsprogs:mkfs.ext4 chromium:chromium
+        iproute2:ip e2fsprogs:mkfs.ext4 chromium:chromium wget:wget brotli:brotli zstd:zstd
       ;;
     format) echo git:git python3:python3 clang-format-19:clang-format-19 black:black ;;
     lint)

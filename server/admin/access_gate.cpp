@@ -5,10 +5,10 @@
 #include <array>
 #include <system_error>
 
-#include <boost/beast/core/detail/base64.hpp>
 #include <fmt/format.h>
 
 #include "server/admin/urls.hpp"
+#include "server/http/credentials.hpp"
 #include "server/http/text.hpp"
 
 namespace loopserve::admin {
@@ -22,25 +22,6 @@ std::string random_secret() {
     throw std::system_error{errno, std::generic_category(), "getentropy"};
   }
   return fmt::format("{:02x}", fmt::join(bytes, ""));
-}
-
-/// Its time depends only on the length of the guess. The secret is not empty.
-bool is_secret(std::string_view guess, std::string_view secret) {
-  // Volatile, or the compiler could stop at the first difference.
-  volatile std::size_t difference = guess.size() ^ secret.size();
-  for (std::size_t i = 0; i < guess.size(); ++i) {
-    difference = difference | static_cast<unsigned char>(guess[i] ^ secret[i % secret.size()]);
-  }
-  return difference == 0;
-}
-
-std::string basic_password(std::string_view encoded) {
-  namespace base64 = boost::beast::detail::base64;
-  std::string decoded(encoded.size(), '\0');
-  decoded.resize(base64::decode(decoded.data(), encoded.data(), encoded.size()).first);
-  std::string_view credentials = decoded;
-  http::take_until(credentials, ':');
-  return std::string{credentials};
 }
 
 /// Empty if the request was made on this machine, for this machine.
@@ -78,16 +59,17 @@ bool access_gate::has_token(const http::request& asked) const {
   std::string_view credentials = asked[http::field::authorization];
   const std::string_view scheme = http::take_until(credentials, ' ');
   credentials = http::trim(credentials);
-  if (http::equals_lowercase(scheme, "bearer")) return is_secret(credentials, options_.token);
-  return http::equals_lowercase(scheme, "basic") &&
-         is_secret(basic_password(credentials), options_.token);
+  if (http::equals_lowercase(scheme, "bearer"))
+    return http::same_secret(credentials, options_.token);
+  const auto basic = http::parse_basic(asked[http::field::authorization]);
+  return basic && http::same_secret(basic->password, options_.token);
 }
 
 bool access_gate::has_cookie(const http::request& asked) const {
   for (std::string_view cookies = asked[http::field::cookie]; !cookies.empty();) {
     std::string_view value = http::trim(http::take_until(cookies, ';'));
     const std::string_view cookie_name = http::take_until(value, '=');
-    if (cookie_name.starts_with(cookie_prefix) && is_secret(value, session_)) return true;
+    if (cookie_name.starts_with(cookie_prefix) && http::same_secret(value, session_)) return true;
   }
   return false;
 }
@@ -113,7 +95,7 @@ http::response access_gate::log_in(const http::request& asked) {
   std::vector<http::header> headers{{"Location", "./"}};
   // A HEAD comes from something that previews links, and must not use this one up.
   if (uses_links() && asked.method == http::method::get &&
-      is_secret(query_parameter(asked, "code"), code_)) {
+      http::same_secret(query_parameter(asked, "code"), code_)) {
     code_ = random_secret();
     log_->info(asked.peer.to_string() + " used the login link");
     log_link(code_);

@@ -13,26 +13,27 @@
 namespace loopserve::admin {
 namespace {
 
-void mask_stop_signals(int how) {
+void mask_signals(int how) {
   sigset_t signals;
   ::sigemptyset(&signals);
   ::sigaddset(&signals, SIGTERM);
   ::sigaddset(&signals, SIGINT);
+  ::sigaddset(&signals, SIGHUP);
   ::pthread_sigmask(how, &signals, nullptr);
 }
 
 }  // namespace
 
-void reserve_stop_signals() { mask_stop_signals(SIG_BLOCK); }
+void reserve_signals() { mask_signals(SIG_BLOCK); }
 
 struct admin_thread::parts {
-  parts(http::handler& routes, log::daemon_log& log, std::function<void(int)> on_signal)
-      : port{events, routes, log, {}}, on_stop_signal{std::move(on_signal)} {}
+  parts(http::handler& routes, log::daemon_log& log, std::function<void(int)> told)
+      : port{events, routes, log, {}}, on_signal{std::move(told)} {}
 
   void await_signal() {
     signals.async_wait([this](const boost::system::error_code& cancelled, int number) {
       if (cancelled) return;
-      on_stop_signal(number);
+      on_signal(number);
       await_signal();
     });
   }
@@ -41,14 +42,14 @@ struct admin_thread::parts {
   // Nobody measures this loop's lag, so it need not wake to do so.
   loop events{context, {.max_sleep = std::chrono::hours{1}}};
   transport::server port;
-  boost::asio::signal_set signals{context, SIGTERM, SIGINT};
-  std::function<void(int)> on_stop_signal;
+  boost::asio::signal_set signals{context, SIGTERM, SIGINT, SIGHUP};
+  std::function<void(int)> on_signal;
   std::thread thread;
 };
 
 admin_thread::admin_thread(unique_fd socket, http::handler& routes, log::daemon_log& log,
-                           std::function<void(int)> on_stop_signal)
-    : parts_{std::make_unique<parts>(routes, log, std::move(on_stop_signal))} {
+                           std::function<void(int)> on_signal)
+    : parts_{std::make_unique<parts>(routes, log, std::move(on_signal))} {
   parts_->port.listen(std::move(socket));
   parts_->await_signal();
 }
@@ -63,7 +64,7 @@ loop& admin_thread::events() { return parts_->events; }
 void admin_thread::start() {
   parts_->thread = std::thread{[&events = parts_->events] {
     ::pthread_setname_np(::pthread_self(), "admin");
-    mask_stop_signals(SIG_UNBLOCK);
+    mask_signals(SIG_UNBLOCK);
     events.run();
   }};
 }

@@ -11,16 +11,16 @@
 
 namespace loopserve::admin {
 
-/// Leaves SIGTERM and SIGINT to the admin thread, where a stuck loop cannot hold them up.
+/// Leaves SIGTERM, SIGINT and SIGHUP to the admin thread, where a stuck loop cannot hold them up.
 /// Call it before any thread is started.
-void reserve_stop_signals();
+void reserve_signals();
 
 /// A second loop on a thread of its own, for the admin port and for signals.
 class admin_thread {
  public:
-  /// `on_stop_signal` runs on the thread, for each SIGTERM or SIGINT.
+  /// `on_signal` runs on the thread, for each of those signals.
   admin_thread(unique_fd socket, http::handler& routes, log::daemon_log& log,
-               std::function<void(int)> on_stop_signal);
+               std::function<void(int)> on_signal);
   admin_thread(const admin_thread&) = delete;
   admin_thread& operator=(const admin_thread&) = delete;
   ~admin_thread();

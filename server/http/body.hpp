@@ -21,6 +21,9 @@ struct storage_time {
   std::chrono::nanoseconds disk{};
 
   std::chrono::nanoseconds total() const { return pool_wait + disk; }
+  storage_time operator+(const storage_time& other) const {
+    return {pool_wait + other.pool_wait, disk + other.disk};
+  }
 };
 
 /// Why a response was not sent whole.

@@ -18,6 +18,10 @@ bool list_matches(std::string_view list, std::string_view etag, comparison how) 
   return false;
 }
 
+bool proves_current(date given, const validators& current) {
+  return given >= current.proven_from && (given == current.modified || given >= current.in_place);
+}
+
 }  // namespace
 
 precondition evaluate_preconditions(const request& asked, const validators& current) {
@@ -25,14 +29,14 @@ precondition evaluate_preconditions(const request& asked, const validators& curr
     if (!list_matches(tags, current.etag, comparison::strong)) return precondition::failed;
   } else if (const std::string_view text = asked[field::if_unmodified_since]; !text.empty()) {
     const auto since = parse_date(text);
-    if (since && *since < current.proven_from) return precondition::failed;
+    if (since && !proves_current(*since, current)) return precondition::failed;
   }
 
   if (const std::string_view tags = asked[field::if_none_match]; !tags.empty()) {
     if (list_matches(tags, current.etag, comparison::weak)) return precondition::not_modified;
   } else if (const std::string_view text = asked[field::if_modified_since]; !text.empty()) {
     const auto since = parse_date(text);
-    if (since && *since >= current.proven_from) return precondition::not_modified;
+    if (since && proves_current(*since, current)) return precondition::not_modified;
   }
   return precondition::proceed;
 }

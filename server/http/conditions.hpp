@@ -14,6 +14,9 @@ struct validators {
   /// A client that holds other content could present any date before this one, so such dates prove
   /// nothing. It is `modified`, unless that is known not to follow the content.
   date proven_from;
+  /// When this version came to be at its path. A date between `modified` and this may be that of
+  /// a version that it replaced, as in a rollback.
+  date in_place;
 };
 
 enum class precondition { proceed, not_modified, failed };

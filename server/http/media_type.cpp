@@ -16,15 +16,15 @@ struct media_row {
 };
 
 constexpr auto media_rows = std::to_array<media_row>({
-    {"html htm", "text/html; charset=utf-8"},
-    {"css", "text/css; charset=utf-8"},
-    {"js mjs cjs", "text/javascript; charset=utf-8"},
-    {"txt text log asc conf ini sha256 sha512 md5", "text/plain; charset=utf-8"},
-    {"md markdown", "text/markdown; charset=utf-8"},
-    {"csv", "text/csv; charset=utf-8"},
-    {"tsv", "text/tab-separated-values; charset=utf-8"},
-    {"ics", "text/calendar; charset=utf-8"},
-    {"vtt", "text/vtt; charset=utf-8"},
+    {"html htm", "text/html"},
+    {"css", "text/css"},
+    {"js mjs cjs", "text/javascript"},
+    {"txt text log asc conf ini sha256 sha512 md5", "text/plain"},
+    {"md markdown", "text/markdown"},
+    {"csv", "text/csv"},
+    {"tsv", "text/tab-separated-values"},
+    {"ics", "text/calendar"},
+    {"vtt", "text/vtt"},
     {"json map", "application/json"},
     {"jsonld", "application/ld+json"},
     {"geojson", "application/geo+json"},
@@ -104,17 +104,31 @@ std::unordered_map<std::string_view, std::string_view> index_by_extension() {
   return index;
 }
 
-}  // namespace
-
-std::string_view media_type_of(std::string_view path) {
+std::string_view bare_type_of(std::string_view path, const media_types& overrides) {
   static const auto types = index_by_extension();
   const std::size_t dot = path.find_last_of("./");
-  if (dot != std::string_view::npos && path[dot] == '.') {
-    std::string extension{path.substr(dot + 1)};
-    std::ranges::transform(extension, extension.begin(), to_lower);
-    if (const auto found = types.find(extension); found != types.end()) return found->second;
-  }
-  return "application/octet-stream";
+  if (dot == std::string_view::npos || path[dot] != '.') return unknown_media_type;
+  const std::string extension = lowercase(path.substr(dot + 1));
+  if (const auto found = overrides.find(extension); found != overrides.end()) return found->second;
+  const auto found = types.find(extension);
+  return found != types.end() ? found->second : unknown_media_type;
+}
+
+}  // namespace
+
+std::string media_type_of(std::string_view path, const media_types& overrides) {
+  std::string type{bare_type_of(path, overrides)};
+  if (type.starts_with("text/") && type.find(';') == std::string::npos) type += "; charset=utf-8";
+  return type;
+}
+
+bool is_compressible(std::string_view media_type) {
+  constexpr auto endings = std::to_array<std::string_view>(
+      {"json", "/xml", "+xml", "/javascript", "/yaml", "/toml", "/wasm", "/rtf", "mpegurl",
+       "subrip", "/ttf", "/otf", "/bmp", "icon"});
+  const std::string_view type = trim(take_until(media_type, ';'));
+  return type.starts_with("text/") ||
+         std::ranges::any_of(endings, [type](auto ending) { return type.ends_with(ending); });
 }
 
 }  // namespace loopserve::http

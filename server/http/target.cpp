@@ -2,7 +2,7 @@
 
 #include <boost/url/encode.hpp>
 #include <boost/url/pct_string_view.hpp>
-#include <boost/url/rfc/pchars.hpp>
+#include <boost/url/rfc/unreserved_chars.hpp>
 
 #include "server/http/text.hpp"
 
@@ -41,14 +41,6 @@ bool normalise(std::string& path) {
   return true;
 }
 
-bool has_hidden_segment(std::string_view path) {
-  while (!path.empty()) {
-    const std::string_view segment = take_until(path, '/');
-    if (segment.starts_with('.') && segment != ".well-known") return true;
-  }
-  return false;
-}
-
 }  // namespace
 
 target_parts split_target(std::string_view target) {
@@ -77,17 +69,27 @@ std::optional<checked_path> checked_path::parse(std::string_view encoded, std::s
   valid->decode({}, boost::urls::string_token::assign_to(scratch));
   if (scratch.find('\0') != std::string::npos) return refuse("the path has a NUL byte");
   if (!normalise(scratch)) return refuse("the path climbs above the root");
-  return checked_path{scratch, has_hidden_segment(scratch)};
+  return checked_path{scratch, true};
 }
 
-checked_path checked_path::index(std::string& scratch) const {
-  if (text_.data() != scratch.data()) scratch.assign(text_);
-  return {scratch.append("index.html"), hidden_};
+bool checked_path::is_hidden() const {
+  for (std::string_view rest = may_be_hidden_ ? text_ : ""; !rest.empty();) {
+    if (is_hidden_name(take_until(rest, '/'))) return true;
+  }
+  return false;
 }
 
-std::string folder_location(std::string_view path, std::string_view query) {
-  constexpr auto unescaped = boost::urls::pchars + boost::urls::grammar::lut_chars{'/'};
-  return '/' + boost::urls::encode(path, unescaped) + '/' + std::string{query};
+checked_path checked_path::plus(std::string_view suffix, std::string& scratch) const {
+  return {scratch.assign(text_).append(suffix), may_be_hidden_};
+}
+
+checked_path checked_path::without_final_slash() const {
+  return {text_.substr(0, text_.size() - (text_.ends_with('/') ? 1 : 0)), may_be_hidden_};
+}
+
+std::string encode_path(std::string_view path) {
+  constexpr auto unescaped = boost::urls::unreserved_chars + boost::urls::grammar::lut_chars{'/'};
+  return boost::urls::encode(path, unescaped);
 }
 
 }  // namespace loopserve::http

@@ -25,20 +25,32 @@ class checked_path {
   std::string_view text() const { return text_; }
   bool names_folder() const { return text_.empty() || text_.back() == '/'; }
   /// Whether a segment other than `.well-known` starts with a dot.
-  bool is_hidden() const { return hidden_; }
+  bool is_hidden() const;
 
-  /// The index page of the folder that this names.
-  checked_path index(std::string& scratch) const;
+  /// This with `suffix` appended, which must not add a dot segment.
+  checked_path plus(std::string_view suffix, std::string& scratch) const;
+  checked_path without_final_slash() const;
+  /// What follows `folder`, which is empty or ends in a slash. Null if this is not below it.
+  std::optional<checked_path> below(std::string_view folder) const {
+    if (!text_.starts_with(folder)) return std::nullopt;
+    return checked_path{text_.substr(folder.size()), may_be_hidden_};
+  }
+  static checked_path root() { return {"", false}; }
 
  private:
-  checked_path(std::string_view text, bool hidden) : text_{text}, hidden_{hidden} {}
+  checked_path(std::string_view text, bool may_be_hidden) : text_{text}, may_be_hidden_{may_be_hidden} {}
 
   std::string_view text_;
-  bool hidden_;
+  bool may_be_hidden_;
 };
 
-/// Where to send a request for the folder at `path` that lacked the final slash. It has no host,
-/// and cannot be read as having one.
-std::string folder_location(std::string_view path, std::string_view query);
+/// Whether the dotfile rule hides a file of this name.
+constexpr bool is_hidden_name(std::string_view name) {
+  return name.starts_with('.') && name != ".well-known";
+}
+
+/// Percent-encodes all but letters, digits and `-._~/`, so the result is safe in a header, in HTML
+/// and as a relative link.
+std::string encode_path(std::string_view path);
 
 }  // namespace loopserve::http

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <string>
 #include <string_view>
 
 namespace loopserve::http {
@@ -21,8 +22,14 @@ constexpr std::string_view take_until(std::string_view& text, char separator) {
 
 constexpr char to_lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c + 32) : c; }
 
-constexpr bool equals_lowercase(std::string_view text, std::string_view lowercase) {
-  return std::ranges::equal(text, lowercase, {}, to_lower);
+inline std::string lowercase(std::string_view text) {
+  std::string lower{text};
+  std::ranges::transform(lower, lower.begin(), to_lower);
+  return lower;
+}
+
+constexpr bool equals_lowercase(std::string_view text, std::string_view lower) {
+  return std::ranges::equal(text, lower, {}, to_lower);
 }
 
 }  // namespace loopserve::http

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "server/http/exchange.hpp"
+#include "server/http/proxies.hpp"
 #include "server/log/access_format.hpp"
 #include "server/log/writer.hpp"
 
@@ -13,7 +14,7 @@ namespace loopserve::log {
 /// far behind that the ring is full, lines are dropped and counted.
 class access_log final : public http::exchange_observer {
  public:
-  access_log(int fd, access_format format);
+  access_log(int fd, access_format format, std::vector<http::network> trusted_proxies = {});
 
   void on_exchange(const http::request& asked, const http::outcome& result) override;
   std::uint64_t dropped() const { return writer_.dropped(); }
@@ -21,6 +22,7 @@ class access_log final : public http::exchange_observer {
  private:
   class queue;
 
+  std::vector<http::network> trusted_proxies_;
   std::shared_ptr<queue> queue_;
   writer writer_;
 };

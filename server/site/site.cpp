@@ -1,95 +1,217 @@
 #include "server/site/site.hpp"
 
+#include "server/http/conditions.hpp"
 #include "server/http/target.hpp"
-#include "server/site/file_response.hpp"
+#include "server/site/cors.hpp"
+#include "server/site/listing_page.hpp"
+#include "server/site/refusals.hpp"
 
 namespace loopserve::site {
 namespace {
 
-http::response refuse_method(http::method method) {
-  if (method == http::method::unknown) return http::make_error(501, "the method is not known");
-  return http::make_error(405, "only GET and HEAD are served", {{"Allow", "GET, HEAD"}});
+using storage::entry_kind;
+using storage::need;
+
+bool is_file(const storage::answer& answer) {
+  return answer.found && answer.found->kind == entry_kind::file;
 }
 
-http::response explain_failure(storage::failure failure) {
-  const auto unavailable = [](std::string_view why) {
-    return http::make_error(503, why, {{"Retry-After", "2"}});
-  };
-  switch (failure) {
-    case storage::failure::timeout:
-      return unavailable("storage did not answer in time");
-    case storage::failure::queue_full:
-      return unavailable("too many requests are waiting for storage");
-    case storage::failure::out_of_resources:
-      return unavailable("the server is out of descriptors or memory");
-    case storage::failure::no_root:
-      return unavailable("the served directory is missing");
-    default:
-      return http::make_error(500, "storage reported an error");
-  }
+/// Whether a request is for a page, rather than for something that a page uses.
+bool is_navigation(const http::request& asked, std::string_view path) {
+  const std::string type = http::media_type_of(path);
+  if (type != http::unknown_media_type && !type.starts_with("text/html")) return false;
+  const std::string_view mode = asked[http::field::fetch_mode];
+  const std::string_view accept = asked[http::field::accept];
+  if (mode == "navigate" || http::named_weight(accept, "text/html") != 0) return true;
+  // Crawlers and curl do not say, so for them the name decides.
+  const bool has_extension = path.substr(path.rfind('/') + 1).find('.') != std::string_view::npos;
+  return mode.empty() && (accept.empty() || accept == "*/*") && !has_extension;
+}
+
+http::response listing_response(const http::request& asked, const listing_view& view,
+                                const storage::listing& made) {
+  const http::validators current{.etag = made.etag, .proven_from = http::date::max()};
+  const bool unchanged =
+      http::evaluate_preconditions(asked, current) == http::precondition::not_modified;
+  const http::header_list list{
+      .general = {{"ETag", made.etag}, {"Cache-Control", "no-cache"}, {"Vary", "Accept"}},
+      .content = {{"Content-Type", std::string{view.media_type()}},
+                  {"X-Content-Type-Options", "nosniff"},
+                  {"Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'"}}};
+  return {.status = unchanged ? 304U : 200U,
+          .headers = std::make_shared<http::header_list>(list),
+          .bytes = unchanged ? http::shared_bytes{} : made.text};
 }
 
 }  // namespace
 
 class site::waiting final : public http::pending_response {
  public:
-  waiting(site& parent, std::unique_ptr<storage::lookup> lookup, waker& wake)
-      : parent_{&parent}, lookup_{std::move(lookup)}, waker_{&wake} {}
+  waiting(site& parent, findings known) : parent_{&parent}, known_{std::move(known)} {}
 
   std::optional<http::response> poll(const http::request& asked) override {
-    if (!lookup_->result()) return std::nullopt;
-    http::response answer = parent_->respond(asked, std::move(*lookup_->result()), *waker_);
-    answer.time = time();
-    return answer;
+    attempt made = parent_->answer(asked, known_);
+    if (made) made->time = time();
+    return made;
   }
 
-  http::storage_time time() const override { return lookup_->time(); }
+  http::storage_time time() const override { return known_.time(); }
 
  private:
   site* parent_;
-  std::unique_ptr<storage::lookup> lookup_;
-  waker* waker_;
+  findings known_;
 };
 
-site::site(storage::store& files)
-    : files_{&files}, not_found_{http::make_error(404, "there is no such file")} {}
-
-http::reply site::handle(const http::request& asked, waker& wake) {
-  if (!asked.only_reads()) return refuse_method(asked.method);
-
-  std::string_view problem;
-  auto path = http::checked_path::parse(http::split_target(asked.target).path, scratch_, problem);
-  if (!path) return http::make_error(400, problem);
-  if (path->is_hidden()) return http::share(not_found_);
-  if (path->names_folder()) path = path->index(scratch_);
-
-  if (auto found = files_->find(*path)) return respond(asked, std::move(found), wake);
-  return std::make_unique<waiting>(*this, files_->look_up(*path, wake), wake);
+site::site(loop& owner, storage::store& files, rules in_force,
+           std::vector<http::network> trusted_proxies)
+    : files_{&files},
+      authenticator_{owner, std::move(trusted_proxies)},
+      responder_{files},
+      not_found_{http::make_error(404, "there is no such file")} {
+  use(std::move(in_force));
 }
 
-http::response site::respond(const http::request& asked, storage::answer answer, waker& wake) {
-  if (!answer.found) return explain_failure(answer.failed);
-  http::response made = respond(asked, std::move(answer.found), wake);
-  if (answer.stale_for) made.add_extra("Age", "{}", answer.stale_for->count());
+void site::use(rules in_force) {
+  rules_ = std::make_shared<const rules>(std::move(in_force));
+  authenticator_.use(rules_);
+  responder_.use(rules_);
+}
+
+http::reply site::handle(const http::request& asked, waker& wake) {
+  findings known{*files_, wake};
+  if (attempt made = answer(asked, known)) return std::move(*made);
+  return std::make_unique<waiting>(*this, std::move(known));
+}
+
+site::attempt site::answer(const http::request& asked, findings& known) {
+  attempt made = route(asked, known);
+  if (!made) return made;
+  if (!made->headers->names_owner) dress(asked, *made);
+  allow_origin(*rules_, asked, *made);
   return made;
 }
 
-http::response site::respond(const http::request& asked,
-                             std::shared_ptr<const storage::entry> found, waker& wake) {
-  switch (found->kind) {
-    case storage::entry_kind::file:
-      return file_response(asked, std::move(found), *files_, wake);
-    case storage::entry_kind::forbidden:
-      return http::make_error(403, "the server may not read this file");
-    case storage::entry_kind::folder:
-      break;
-    default:
-      return http::share(not_found_);
+void site::dress(const http::request& asked, http::response& made) {
+  if (rules_->headers.empty() && rules_->cors_origins.empty()) return;
+  std::string_view problem;
+  const auto whole =
+      http::checked_path::parse(http::split_target(asked.target).path, decoded_, problem);
+  const auto path = whole ? whole->below(rules_->base) : std::nullopt;
+  http::header_list list{.general = made.headers->general, .content = made.headers->content};
+  apply_header_rules(rules_, path ? path->text() : "", caching::ours, list);
+  made.headers = std::make_shared<http::header_list>(std::move(list));
+}
+
+site::attempt site::route(const http::request& asked, findings& known) {
+  // A preflight carries no credentials.
+  if (asked.method == http::method::options) return describe_options(*rules_, asked);
+  if (!asked.only_reads()) return refuse_method(asked.method);
+  if (attempt refusal; rules_->passwords && !admit(asked, known, refusal)) return refusal;
+
+  const auto [encoded, query] = http::split_target(asked.target);
+  std::string_view problem;
+  const auto whole = http::checked_path::parse(encoded, decoded_, problem);
+  if (!whole) return http::make_error(400, problem);
+  const auto path = whole->below(rules_->base);
+  if (!path) {
+    const bool is_base = std::string{whole->text()} + '/' == rules_->base;
+    return is_base ? redirect_to_folder(whole->text(), query) : http::share(not_found_);
   }
-  const auto [path, query] = http::split_target(asked.target);
-  if (path.ends_with('/')) return http::share(not_found_);  // its index.html is a folder
-  return http::make_error(301, "this is a folder",
-                          {{"Location", http::folder_location(found->path, query)}});
+  if (!rules_->redirects.empty()) {
+    if (attempt moved = find_redirect(*rules_, path->text(), query)) return moved;
+  }
+  if (!rules_->dotfiles && path->is_hidden()) {
+    files_->report_hidden(path->text(), "names that start with a dot are hidden without --dotfiles");
+    return serve_not_found(asked, known);
+  }
+  return serve_path(asked, *path, known);
+}
+
+bool site::admit(const http::request& asked, findings& known, attempt& refusal) {
+  std::optional<bool> verdict = authenticator_.recall(asked[http::field::authorization]);
+  if (!verdict) {
+    if (!known.password_check) known.password_check = authenticator_.check(asked, known.wake());
+    if (!known.password_check) {
+      refusal = unavailable("too many passwords are waiting to be checked");
+      return false;
+    }
+    verdict = known.password_check->result();
+  }
+  if (verdict == false) refusal = ask_for_password();
+  return verdict == true;
+}
+
+site::attempt site::serve_path(const http::request& asked, const http::checked_path& path,
+                               findings& known) {
+  const http::checked_path named = path.names_folder() ? path.plus("index.html", derived_) : path;
+  std::optional<storage::answer> file = known.file(named, need::required);
+  if (!file) return std::nullopt;
+  if (!file->found) return explain_failure(file->failed);
+  if (is_file(*file)) return responder_.respond(asked, named, std::move(*file), role::itself, known);
+  return serve_other(asked, path, file->found->kind, known);
+}
+
+site::attempt site::serve_other(const http::request& asked, const http::checked_path& path,
+                                entry_kind kind, findings& known) {
+  if (kind == entry_kind::forbidden) return refuse_unreadable();
+  if (path.names_folder()) {
+    return rules_->listing ? serve_listing(asked, path, known) : serve_absence(asked, path, known);
+  }
+  // Before the redirect, since site generators put about.html beside a folder named about.
+  if (rules_->clean_urls) {
+    const http::checked_path named = path.plus(".html", derived_);
+    std::optional<storage::answer> page = known.file(named, need::required);
+    if (!page) return std::nullopt;
+    if (!page->found) return explain_failure(page->failed);
+    if (is_file(*page)) {
+      return responder_.respond(asked, named, std::move(*page), role::itself, known);
+    }
+  }
+  if (kind != entry_kind::folder) return serve_absence(asked, path, known);
+  return redirect_to_folder(rules_->base + std::string{path.text()},
+                            http::split_target(asked.target).query);
+}
+
+site::attempt site::serve_listing(const http::request& asked, const http::checked_path& path,
+                                  findings& known) {
+  const listing_view view{'/' + rules_->base + std::string{path.text()}, path.text().empty(),
+                          asked[http::field::accept], http::split_target(asked.target).query};
+  if (!known.listing) {
+    const auto folder = known.file(path.without_final_slash(), need::required);
+    if (!folder) return std::nullopt;
+    if (!folder->found) return explain_failure(folder->failed);
+    if (folder->found->kind != entry_kind::folder) return serve_absence(asked, path, known);
+    const auto render = [view](auto& items) { return render_listing(view, items); };
+    known.listing = files_->list(*folder->found, {rules_->dotfiles, render}, known.wake());
+  }
+  const std::optional<storage::listing>& made = known.listing->result();
+  if (!made) return std::nullopt;
+  if (made->failed != storage::failure::none) return explain_failure(made->failed);
+  if (made->kind == entry_kind::forbidden) return refuse_unreadable();
+  if (made->kind != entry_kind::folder) return serve_absence(asked, path, known);
+  return listing_response(asked, view, *made);
+}
+
+site::attempt site::serve_absence(const http::request& asked, const http::checked_path& path,
+                                  findings& known) {
+  if (rules_->spa && is_navigation(asked, path.text())) {
+    const http::checked_path index = http::checked_path::root().plus("index.html", derived_);
+    std::optional<storage::answer> app = known.file(index, need::required);
+    if (!app) return std::nullopt;
+    if (!app->found) return explain_failure(app->failed);
+    if (is_file(*app)) {
+      return responder_.respond(asked, index, std::move(*app), role::fallback, known);
+    }
+  }
+  return serve_not_found(asked, known);
+}
+
+site::attempt site::serve_not_found(const http::request& asked, findings& known) {
+  const http::checked_path named = http::checked_path::root().plus("404.html", derived_);
+  std::optional<storage::answer> page = known.file(named, need::probe);
+  if (!page) return std::nullopt;
+  if (!is_file(*page)) return http::share(not_found_);
+  return responder_.respond(asked, named, std::move(*page), role::error_page, known);
 }
 
 }  // namespace loopserve::site

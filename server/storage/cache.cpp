@@ -27,9 +27,8 @@ std::uint64_t cache::hash_of(std::string_view path) const {
 
 std::uint64_t cache::cost_of(const entry& held) {
   constexpr std::uint64_t tables_and_allocator = 256;
-  constexpr std::uint64_t headers = 1024;
   return sizeof(entry) + tables_and_allocator + held.path.size() +
-         (held.kind == entry_kind::file ? headers : 0) + (held.bytes ? held.size : 0);
+         held.presentation_bytes + (held.bytes ? held.size : 0);
 }
 
 const std::shared_ptr<entry>* cache::find(std::string_view path) const {
@@ -58,6 +57,15 @@ void cache::insert(const std::shared_ptr<entry>& added) {
   size_ += cost;
   stats_->bytes.set(static_cast<std::int64_t>(size_));
   stats_->entries.add(1);
+}
+
+void cache::charge(const entry& grown, std::uint32_t bytes) {
+  grown.presentation_bytes += bytes;
+  if (!holds(grown)) return;
+  size_ += bytes;
+  if (!grown.proven_hot) probation_size_ += bytes;
+  while (size_ > capacity_) evict_one();
+  stats_->bytes.set(static_cast<std::int64_t>(size_));
 }
 
 void cache::erase(entry& removed) {

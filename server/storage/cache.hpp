@@ -28,10 +28,13 @@ class cache {
   static void note_use(entry& used) {
     if (used.uses < 3) ++used.uses;
   }
+  std::uint64_t capacity() const { return capacity_; }
   static bool holds(const entry& candidate) { return candidate.is_linked(); }
 
   /// Replaces the entry of the same path, which hands on its standing. May refuse.
   void insert(const std::shared_ptr<entry>& added);
+  /// Counts memory that an entry has gained. May evict it.
+  void charge(const entry& grown, std::uint32_t bytes);
   /// Does nothing if the entry is not held. May destroy it.
   void erase(entry& removed);
 

@@ -11,11 +11,7 @@ void date_history::judge(std::string_view path, http::validators& version, http:
   constexpr std::chrono::sys_days first_real_date{std::chrono::year{1981} / 1 / 1};
   const bool made_up = version.modified < first_real_date;
   const bool in_future = version.modified > now + std::chrono::seconds{1};
-  if (made_up || in_future) {
-    version.modified = std::clamp(version.modified, http::date{}, now);
-    version.proven_from = http::date::max();
-    return;
-  }
+  if (made_up || in_future) version.modified = std::clamp(version.modified, http::date{}, now);
 
   const auto seconds = [](http::date date) {
     return static_cast<std::uint32_t>(date.time_since_epoch().count());
@@ -28,9 +24,11 @@ void date_history::judge(std::string_view path, http::validators& version, http:
       seconds(version.modified) <= seen.latest_date) {
     seen.proven_from = seconds(now) + 1;
   }
-  seen = {path_tag, content_tag, seconds(version.modified), seen.proven_from};
+  seen = {path_tag, content_tag,
+          seconds(in_future ? now + std::chrono::seconds{1} : version.modified), seen.proven_from};
   version.proven_from =
       std::max(version.modified, http::date{std::chrono::seconds{seen.proven_from}});
+  if (made_up || in_future) version.proven_from = http::date::max();
 }
 
 }  // namespace loopserve::storage

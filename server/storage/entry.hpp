@@ -30,6 +30,16 @@ enum class entry_kind : std::uint8_t {
   forbidden,  ///< by its permissions
 };
 
+enum class recheck_state : std::uint8_t { none, scheduled, under_way };
+
+/// What the site made to serve a file one way, kept for as long as the file is.
+struct presentation {
+  std::shared_ptr<const http::header_list> headers;
+  std::uint32_t rules_version = 0;
+  std::uint8_t use = 0;
+  bool negotiated = false;
+};
+
 /// What is at a path. The members that a cache hit needs come first.
 struct entry : boost::intrusive::list_base_hook<> {
   entry_kind kind = entry_kind::missing;
@@ -37,14 +47,14 @@ struct entry : boost::intrusive::list_base_hook<> {
   // The cache's and the rechecker's own.
   std::uint8_t uses = 0;
   bool proven_hot = false;
-  bool recheck_due = false;
+  recheck_state recheck = recheck_state::none;
   queue_id queue{};
   moment holds_at = 0;
   time_point confirmed;
   time_point last_used;
 
-  /// Made by the site when it first serves the file, and kept for as long as the file is.
-  mutable std::shared_ptr<const http::header_list> headers;
+  /// The site's own: for the file as it is, and for its other uses.
+  mutable presentation plain;
   std::uint64_t size = 0;
   /// A file has its bytes here, or else is open in `large`.
   std::unique_ptr<char[]> bytes;
@@ -56,8 +66,8 @@ struct entry : boost::intrusive::list_base_hook<> {
   /// False if the file may have been written again without `status` showing it.
   bool settled = true;
   std::vector<change_slot> rests_on;
-  /// Since when storage has owed an answer about this entry; the far future if it owes none.
-  time_point asked = time_point::max();
+  mutable std::vector<presentation> other_uses;
+  mutable std::uint32_t presentation_bytes = 0;  ///< see store::charge()
 
   std::string_view content() const { return {bytes.get(), size}; }
 };

@@ -31,12 +31,12 @@ std::chrono::nanoseconds file_status::time_to_settle() const {
   return std::chrono::abs(age) < resolution ? resolution - age : 0ns;
 }
 
-int read_status(int folder, const char* path, file_status& out) {
+int read_status(int folder, const char* path, file_status& out, int flags) {
   // Asking for atime or the block count too would cost FUSE and NFS a round trip after each read.
   constexpr unsigned wanted =
       STATX_TYPE | STATX_MODE | STATX_NLINK | STATX_INO | STATX_SIZE | STATX_MTIME | STATX_CTIME;
   struct statx found;
-  if (::statx(folder, path, AT_EMPTY_PATH, wanted, &found) != 0) return errno;
+  if (::statx(folder, path, AT_EMPTY_PATH | flags, wanted, &found) != 0) return errno;
   out = {.device = makedev(found.stx_dev_major, found.stx_dev_minor),
          .inode = found.stx_ino,
          .size = found.stx_size,
@@ -70,6 +70,12 @@ int read_link(int folder, const char* path, std::string& out) {
 file_status status_of(const unique_fd& node) {
   file_status status;
   if (const int error = read_status(node.get(), "", status)) throw os_error{error};
+  return status;
+}
+
+file_status identity_of(const unique_fd& node) {
+  file_status status;
+  read_status(node.get(), "", status, AT_STATX_DONT_SYNC);
   return status;
 }
 

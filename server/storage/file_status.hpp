@@ -41,14 +41,18 @@ struct os_error {
 
 // These block. Each of the first three returns 0 or an errno.
 
-/// Follows links. With an empty `path`, it is about `folder` itself, which may be any descriptor.
-int read_status(int folder, const char* path, file_status& out);
+/// Follows links unless `flags` says otherwise. With an empty `path`, it is about `folder` itself,
+/// which may be any descriptor.
+int read_status(int folder, const char* path, file_status& out, int flags = 0);
 /// Reads fewer than `size` bytes only at the end of the file; `size` becomes the number read.
 int read_at(int fd, std::uint64_t offset, char* into, std::size_t& size);
 int read_link(int folder, const char* path, std::string& out);
 
 /// Throws os_error.
 file_status status_of(const unique_fd& node);
+
+/// Enough for is_same_node(), from what the kernel already knows. All zero on failure.
+file_status identity_of(const unique_fd& node);
 
 /// A path that leads to the very node that is open, wherever it has moved.
 std::string path_of(const unique_fd& node);

@@ -8,6 +8,15 @@
 namespace loopserve::storage {
 namespace {
 
+// So that one file whose reads hang cannot take all the threads of its mount.
+constexpr std::size_t most_slices_of_a_file = 32;
+
+void offer_place(const open_file& file) {
+  if (file.slices_out < most_slices_of_a_file && !file.held_back.empty()) {
+    file.held_back.front()->wake();
+  }
+}
+
 class file_stream final : public http::body_source {
  public:
   file_stream(const stream_context& context, std::shared_ptr<const open_file> file,
@@ -22,6 +31,7 @@ class file_stream final : public http::body_source {
 
   ~file_stream() override {
     deadline_.cancel();
+    leave_line();
     context_.events.pool().cancel(*job_);
   }
 
@@ -32,7 +42,7 @@ class file_stream final : public http::body_source {
     http::body_step step = std::exchange(ready_, {});
     const bool nothing_to_act_on =
         step.bytes.view.empty() && !step.socket_full && step.failure == http::abort_reason::none;
-    if (nothing_to_act_on && !deadline_.active()) submit(socket);
+    if (nothing_to_act_on && (!deadline_.active() || place_in_line_)) ask_for_slice(socket);
     return step;
   }
 
@@ -42,13 +52,20 @@ class file_stream final : public http::body_source {
     slice_job(file_stream& parent, slice_reader from)
         : timed_job{parent.context_.events}, reader{std::move(from)}, parent_{&parent} {}
 
+    slice_job(const slice_job&) = delete;
+    slice_job& operator=(const slice_job&) = delete;
+    // A cancelled job is destroyed, on the loop, only once its thread has let go of it.
+    ~slice_job() override { give_back_place(); }
+
     void prepare(http::direct_socket socket) {
+      ++reader.file().slices_out;
+      has_place_ = true;
       socket_ = std::move(socket);
-      reset_times();
     }
 
     void done() override {
       socket_.reset();
+      give_back_place();
       parent_->finish(std::move(step_));
     }
 
@@ -59,20 +76,47 @@ class file_stream final : public http::body_source {
    private:
     void run() override { step_ = reader.advance(socket_); }
 
+    void give_back_place() {
+      if (!std::exchange(has_place_, false)) return;
+      --reader.file().slices_out;
+      offer_place(reader.file());
+    }
+
     file_stream* parent_;
+    bool has_place_ = false;
     http::direct_socket socket_;
     http::body_step step_;
   };
 
+  void ask_for_slice(const http::direct_socket& socket) {
+    const open_file& file = job_->reader.file();
+    if (!deadline_.active()) {
+      submitted_ = context_.events.read_clock();
+      job_->reset_times();
+      deadline_ = context_.events.set_timeout(context_.disk_timeout,
+                                              named("storage.timeout", [this] { time_out(); }));
+    }
+    const bool first = file.held_back.empty() || place_in_line_ == file.held_back.begin();
+    if (first && file.slices_out < most_slices_of_a_file) {
+      submit(socket);
+      leave_line();
+    } else if (!place_in_line_) {
+      place_in_line_ = file.held_back.insert(file.held_back.end(), waker_);
+    }
+  }
+
+  void leave_line() {
+    if (!place_in_line_) return;
+    job_->reader.file().held_back.erase(*std::exchange(place_in_line_, std::nullopt));
+    offer_place(job_->reader.file());
+  }
+
   void submit(const http::direct_socket& socket) {
     const bool direct = socket && job_->reader.can_send();
     job_->prepare(direct ? socket : nullptr);
-    submitted_ = context_.events.read_clock();
     // A download under way is not refused; there is at most one such job for each connection.
     context_.events.pool().submit(job_->reader.file().queue, direct ? name{"send"} : name{"read"},
                                   job_, {.referenced = false, .bounded = false});
-    deadline_ = context_.events.set_timeout(context_.disk_timeout,
-                                            named("storage.timeout", [this] { time_out(); }));
   }
 
   void finish(http::body_step step) {
@@ -83,6 +127,7 @@ class file_stream final : public http::body_source {
   }
 
   void time_out() {
+    leave_line();
     context_.events.pool().cancel(*job_);
     context_.trouble.timeout(job_->subject());
     yield({.failure = http::abort_reason::storage});
@@ -99,7 +144,8 @@ class file_stream final : public http::body_source {
   waker* waker_;
   std::uint64_t size_;
   std::shared_ptr<slice_job> job_;
-  timer deadline_;  // active while the job is in the pool
+  timer deadline_;  // active while a slice is owed
+  std::optional<std::list<waker*>::iterator> place_in_line_;
   time_point submitted_;
   http::storage_time time_;
   http::body_step ready_;

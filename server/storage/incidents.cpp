@@ -31,7 +31,12 @@ void incidents::no_root(const std::string& root, int error) {
 }
 
 void incidents::hidden(std::string_view path, std::string_view because) {
-  if (hidden_.allows(loop_->now())) log_->info(fmt::format("not serving /{}: {}", path, because));
+  constexpr std::size_t paths_a_minute = 10;
+  if (forgetting_.allows(loop_->now())) hidden_.clear();
+  auto& told = hidden_[because];
+  if (told.size() == paths_a_minute || told.contains(path)) return;
+  told.emplace(path);
+  log_->info(fmt::format("not serving /{}: {}", path, because));
 }
 
 void incidents::watch_refused(int error) {

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+#include <set>
+#include <string>
 #include <string_view>
 
 #include <loopserve/loop.hpp>
@@ -19,6 +22,7 @@ class incidents {
   void full_queue(std::string_view mount_point);
   void io_error(std::string_view path, int error);
   void no_root(const std::string& root, int error);
+  /// `because` is static text.
   void hidden(std::string_view path, std::string_view because);
   void watch_refused(int error);
 
@@ -31,7 +35,9 @@ class incidents {
   log::rate_limit timeouts_{quiet_period};
   log::rate_limit full_queues_{quiet_period};
   log::rate_limit errors_{quiet_period};
-  log::rate_limit hidden_{std::chrono::seconds{1}};
+  log::rate_limit forgetting_{std::chrono::minutes{1}};
+  /// By reason, the paths told of in this minute.
+  std::map<std::string_view, std::set<std::string, std::less<>>> hidden_;
   int last_refusal_ = 0;
 };
 

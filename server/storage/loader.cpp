@@ -2,20 +2,12 @@
 
 #include <fcntl.h>
 
-#include <array>
-#include <random>
-
-#include <fmt/format.h>
-#include <xxhash.h>
+#include "server/storage/etag.hpp"
 
 namespace loopserve::storage {
 namespace {
 
 using namespace std::chrono_literals;
-
-std::string etag_of(std::uint64_t size, std::uint64_t hash) {
-  return fmt::format("\"{:x}-{:016x}\"", size, hash);
-}
 
 /// False if the file was changing each time that it was read.
 bool read_whole(const unique_fd& fd, entry& file) {
@@ -28,7 +20,7 @@ bool read_whole(const unique_fd& fd, entry& file) {
     const file_status before = std::exchange(file.status, status_of(fd));
     if (file.status == before && size == before.size) {
       file.size = size;
-      file.validators.etag = etag_of(size, XXH3_64bits(bytes.get(), size));
+      file.validators.etag = content_etag({bytes.get(), size});
       file.bytes = std::move(bytes);
       return true;
     }
@@ -36,29 +28,17 @@ bool read_whole(const unique_fd& fd, entry& file) {
   return false;
 }
 
-/// Leaves out the device, and inode numbers that a client makes up, since those differ between
-/// replicas. The ctime is what nobody can set back.
-std::string etag_of_large(const open_file& file, const mount& found_on) {
-  const auto ticks = [](file_time time) {
-    return static_cast<std::uint64_t>(time.time_since_epoch().count());
-  };
-  const std::array facts{ticks(file.opened.modified), ticks(file.opened.changed), file.samples,
-                         found_on.has_stable_inodes() ? file.opened.inode : 0};
-  // While the same facts could yet describe other bytes, the tag must never match again.
-  const std::uint64_t seed = file.unsettled ? std::random_device{}() + std::uint64_t{1} : 0;
-  return etag_of(file.opened.size, XXH3_64bits_withSeed(facts.data(), sizeof facts, seed));
-}
-
 class loading {
  public:
-  loading(volume& from, const load_request& request, slot_trail& trail)
-      : volume_{&from}, request_{&request}, trail_{&trail} {}
+  loading(volume& from, const load_request& request, load_progress& progress)
+      : volume_{&from}, request_{&request}, progress_{&progress} {}
 
   load_result run() && {
     result_.mounts = volume_->mounts.current();
     try {
       const open_root root{volume_->root};
       result_.root_real_path = root.real_path;
+      result_.root = identity_of(root.fd);
       find(root);
     } catch (const os_error& failure) {
       if (result_.root_real_path.empty()) {
@@ -72,15 +52,17 @@ class loading {
 
  private:
   void find(const open_root& root) {
-    resolution found = resolve(root, request_->path, request_->allowed, *result_.mounts,
-                               volume_->watches, *trail_);
+    resolution found = resolve(
+        {root, volume_->link_targets, *result_.mounts, &volume_->watches, &progress_->trail},
+        request_->path, request_->allowed);
     result_.rests_on = std::move(found.rests_on);
-    result_.root_watch = found.root_watch;
     switch (found.what) {
       case resolution::kind::failed:
         return judge(found.error);
       case resolution::kind::outside:
-        return hide(entry_kind::withheld, "it is a link that leads out of the root");
+        return hide(entry_kind::withheld,
+                    "it is a link that leads out of the root; name the folder that it leads to "
+                    "with --allow-links-to");
       case resolution::kind::other_mount:
         result_.what = load_result::kind::other_mount;
         result_.next = std::move(found.next);
@@ -107,7 +89,8 @@ class loading {
         found.status = status_of(found.node);
       }
     }
-    if (request_->known == found.status) {
+    if (request_->known && request_->known != found.status) progress_->differs = true;
+    if (request_->status_suffices && request_->known == found.status) {
       result_.what = load_result::kind::unchanged;
       return;
     }
@@ -118,6 +101,8 @@ class loading {
     file.status = found.status;
     if (!read_whole(fd, file)) keep_open(std::move(fd), *found.found_on, file);
     file.validators.modified = std::chrono::floor<std::chrono::seconds>(file.status.modified);
+    file.validators.in_place = std::chrono::floor<std::chrono::seconds>(
+        std::max(file.status.changed, found.links_changed));
   }
 
   void keep_open(unique_fd fd, const mount& found_on, entry& file) const {
@@ -178,16 +163,16 @@ class loading {
 
   volume* volume_;
   const load_request* request_;
-  slot_trail* trail_;
+  load_progress* progress_;
   load_result result_;
 };
 
 }  // namespace
 
-load_result load(volume& from, const load_request& request, slot_trail& trail) {
-  load_result result = loading{from, request, trail}.run();
+load_result load(volume& from, const load_request& request, load_progress& progress) {
+  load_result result = loading{from, request, progress}.run();
   // NFS says this of a file that another host replaced between our lookup and our read.
-  if (result.error == ESTALE) result = loading{from, request, trail}.run();
+  if (result.error == ESTALE) result = loading{from, request, progress}.run();
   return result;
 }
 

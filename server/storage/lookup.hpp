@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cerrno>
 #include <chrono>
 #include <memory>
 #include <optional>
@@ -16,7 +17,16 @@ namespace loopserve::storage {
 class store;
 struct shared_load;
 
-enum class failure : std::uint8_t { none, timeout, queue_full, out_of_resources, no_root, io };
+enum class failure : std::uint8_t { none, timeout, queue_full, out_of_resources, no_root, too_large, io };
+
+inline failure failure_of(int error) {
+  const bool ours = error == EMFILE || error == ENFILE || error == ENOMEM;
+  return ours ? failure::out_of_resources : failure::io;
+}
+
+/// A probe asks for a file that the response can do without, such as a precompressed copy. It waits
+/// only briefly, takes an unconfirmed absence for an answer, and is not counted.
+enum class need : std::uint8_t { required, probe };
 
 struct answer {
   /// Null unless `failed` is none.
@@ -29,7 +39,7 @@ struct answer {
 /// One request's wait for storage. Destroying it withdraws the request.
 class lookup : public boost::intrusive::list_base_hook<> {
  public:
-  lookup(store& owner, waker& wake) : store_{&owner}, waker_{&wake} {}
+  lookup(store& owner, need how, waker& wake) : store_{&owner}, waker_{&wake}, counted_{how == need::required} {}
   lookup(const lookup&) = delete;
   lookup& operator=(const lookup&) = delete;
   ~lookup();
@@ -43,6 +53,7 @@ class lookup : public boost::intrusive::list_base_hook<> {
 
   store* store_;
   waker* waker_;
+  bool counted_;
   shared_load* load_ = nullptr;
   moment arrived_ = 0;
   time_point accounted_until_;

@@ -68,6 +68,17 @@ const mount& mount_table::find(std::string_view path) const {
                        [path](const mount& each) { return is_within(path, each.point); });
 }
 
+std::vector<std::string> mount_table::names_mounted_in(std::string_view folder) const {
+  std::vector<std::string> names;
+  for (const mount& each : mounts_) {
+    const std::size_t slash = each.point.rfind('/');
+    if (each.point.substr(0, std::max<std::size_t>(slash, 1)) == folder) {
+      names.push_back(each.point.substr(slash + 1));
+    }
+  }
+  return names;
+}
+
 mount_watcher::mount_watcher()
     : mountinfo_{::open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC)},
       table_{std::make_shared<mount_table>(read_from_start(mountinfo_))} {}

@@ -28,6 +28,8 @@ class mount_table {
 
   /// The mount with the longest prefix of an absolute path. Touches no storage.
   const mount& find(std::string_view path) const;
+  /// The names of the mount points directly in a folder.
+  std::vector<std::string> names_mounted_in(std::string_view folder) const;
 
  private:
   std::vector<mount> mounts_;  // longest first; the last is always `/`

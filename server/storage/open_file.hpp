@@ -2,12 +2,14 @@
 
 #include <atomic>
 #include <cstdint>
+#include <list>
 #include <memory>
 #include <thread>
 
 #include <loopserve/pool.hpp>
 
 #include "server/base/unique_fd.hpp"
+#include "server/base/waker.hpp"
 #include "server/storage/file_status.hpp"
 
 namespace loopserve::storage {
@@ -53,6 +55,10 @@ struct open_file {
   bool unsettled = false;
   /// Set by the first download to find it changed, so that no other starts on it.
   mutable std::atomic<bool> spoiled{false};
+
+  /// The loop's own: slices of this file on the pool, and the downloads that wait to add theirs.
+  mutable std::size_t slices_out = 0;
+  mutable std::list<waker*> held_back;
 };
 
 }  // namespace loopserve::storage

@@ -15,6 +15,8 @@ constexpr std::chrono::milliseconds recheck_age{600};
 constexpr std::chrono::seconds unused_after{2};
 constexpr std::chrono::milliseconds batch_time{10};
 constexpr std::size_t largest_batch = 1024;
+// On one mount, so that requests always have most of its threads. What does not fit is put off.
+constexpr std::size_t most_batches = 16;
 
 }  // namespace
 
@@ -40,9 +42,11 @@ class rechecker::batch final : public job {
 
   void work() override {
     const unique_fd root{::open(root_.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)};
+    const int errno_at_root = errno;
+    if (root) root_found = identity_of(root);
     const time_point give_up = clock::now() + 2 * batch_time;
     for (item& each : items) {
-      each.found = root ? check(root, each) : finding::unclear;
+      each.found = root || errno_at_root == EMFILE ? check(root, each) : finding::unclear;
       ++reached;
       if (clock::now() > give_up) return;  // the rest is spread over more threads
     }
@@ -55,11 +59,15 @@ class rechecker::batch final : public job {
   std::vector<item> items;
   std::size_t reached = 0;
   time_point submitted;
+  file_status root_found;
 
  private:
   finding check(const unique_fd& root, const item& each) const {
     file_status now;
-    const int error = read_status(root.get(), &paths_[each.path_start], now);
+    const char* path = &paths_[each.path_start];
+    // With no descriptor to spare, the longer way keeps cached files in service.
+    const int error = root ? read_status(root.get(), path, now)
+                           : read_status(AT_FDCWD, (root_ + '/' + path).c_str(), now);
     const bool absent = error == ENOENT || error == ENOTDIR;
     if (error != 0 && !absent) return finding::unclear;
     if (each.kind == entry_kind::missing) return absent ? finding::same : finding::changed;
@@ -80,7 +88,8 @@ rechecker::rechecker(loop& owner, std::string root, listener& told)
 rechecker::~rechecker() { ticker_.cancel(); }
 
 void rechecker::follow(const std::shared_ptr<entry>& followed) {
-  if (std::exchange(followed->recheck_due, true)) return;
+  if (std::exchange(followed->recheck, recheck_state::scheduled) == recheck_state::scheduled)
+    return;
   const auto ticks = (followed->confirmed + recheck_age - loop_->now()) / tick_period;
   const auto ahead = std::clamp<std::int64_t>(ticks, 0, std::ssize(wheel_) - 2);
   wheel_[(hand_ + static_cast<std::size_t>(ahead)) % wheel_.size()].push_back(followed);
@@ -101,10 +110,10 @@ void rechecker::tick() {
     const bool downloading = followed->large.use_count() > 1;
     const bool comparable = followed->settled && followed->kind <= entry_kind::missing;
     if (!downloading && loop_->now() - followed->last_used > unused_after) {
-      followed->recheck_due = false;
+      followed->recheck = recheck_state::none;
       listener_->on_unused(*followed);
     } else if (!comparable) {
-      followed->recheck_due = false;
+      followed->recheck = recheck_state::none;
       listener_->on_doubt(followed, false);
     } else {
       due.push_back(std::move(followed));
@@ -121,9 +130,13 @@ void rechecker::submit(const entries& due) {
   for (const std::shared_ptr<entry>& each : due) {
     const auto index = static_cast<std::size_t>(each->queue);
     std::shared_ptr<batch>& work = filling[index];
+    if (!work && batches_out_[index] == most_batches) {
+      put_off(each);
+      continue;
+    }
     if (!work) work = std::make_shared<batch>(*this, each->queue);
     work->add(each);
-    each->asked = std::min(each->asked, loop_->now());
+    each->recheck = recheck_state::under_way;
     if (work->items.size() == batch_size_[index]) submit(std::move(work));
   }
   for (std::shared_ptr<batch>& work : filling) {
@@ -133,13 +146,16 @@ void rechecker::submit(const entries& due) {
 
 void rechecker::submit(std::shared_ptr<batch> work) {
   work->submitted = loop_->now();
-  if (loop_->pool().submit(work->queue, "check", work, {.referenced = false})) return;
-  for (const batch::item& each : work->items) {
-    if (const auto checked = each.checked.lock()) {
-      checked->recheck_due = false;
-      checked->asked = time_point::max();
-    }
+  if (loop_->pool().submit(work->queue, "check", work, {.referenced = false})) {
+    ++batches_out_[static_cast<std::size_t>(work->queue)];
+    return;
   }
+  for (const batch::item& each : work->items) put_off(each.checked.lock());
+}
+
+void rechecker::put_off(const std::shared_ptr<entry>& unchecked) {
+  unchecked->recheck = recheck_state::none;
+  follow(unchecked);
 }
 
 void rechecker::finish(batch& work) {
@@ -147,16 +163,20 @@ void rechecker::finish(batch& work) {
   batch_size_[static_cast<std::size_t>(work.queue)] =
       std::clamp<std::size_t>(static_cast<std::size_t>(batch_time / each_took), 1, largest_batch);
 
+  --batches_out_[static_cast<std::size_t>(work.queue)];
+  listener_->on_root(work.root_found);
+
   entries left;
   for (const batch::item& each : work.items) {
     std::shared_ptr<entry> checked = each.checked.lock();
-    if (!checked || !cache::holds(*checked)) continue;
+    // A request may have had it confirmed meanwhile, by a job of its own.
+    if (!checked || !cache::holds(*checked) || checked->recheck != recheck_state::under_way)
+      continue;
     if (each.found == batch::finding::not_reached) {
       left.push_back(std::move(checked));
       continue;
     }
-    checked->recheck_due = false;
-    checked->asked = time_point::max();
+    checked->recheck = recheck_state::none;
     if (each.found == batch::finding::same) {
       checked->confirmed = std::max(checked->confirmed, work.submitted + work.waited());
       follow(checked);

@@ -27,6 +27,8 @@ class rechecker {
     virtual void on_doubt(const std::shared_ptr<entry>& doubted, bool known_changed) = 0;
     /// The entry has not been used for a while, and is not rechecked until it is followed again.
     virtual void on_unused(entry& unused) = 0;
+    /// The directory that a batch found at the root's path.
+    virtual void on_root(const file_status& root) = 0;
 
    protected:
     ~listener() = default;
@@ -47,6 +49,7 @@ class rechecker {
   void tick();
   void submit(const entries& due);
   void submit(std::shared_ptr<batch> work);
+  void put_off(const std::shared_ptr<entry>& unchecked);
   void finish(batch& work);
 
   loop* loop_;
@@ -57,6 +60,7 @@ class rechecker {
   std::size_t hand_ = 0;
   /// By queue: as many entries as its storage has lately confirmed in a few milliseconds.
   std::array<std::size_t, pool_status::max_queues> batch_size_{};
+  std::array<std::size_t, pool_status::max_queues> batches_out_{};
 };
 
 }  // namespace loopserve::storage

@@ -22,14 +22,11 @@ void apply_segment(std::string& path, std::string_view segment) {
 
 class walk {
  public:
-  walk(const open_root& root, std::string_view path, const route& allowed,
-       const mount_table& mounts, watch_set& watches, slot_trail& trail)
-      : root_{&root},
+  walk(const walk_context& context, std::string_view path, const route& allowed)
+      : context_{context},
+        root_{&context.root},
         allowed_{&allowed},
-        mounts_{&mounts},
-        watches_{&watches},
-        trail_{&trail},
-        here_{root.real_path},
+        here_{root_->real_path},
         remaining_{path},
         rest_{remaining_} {}
 
@@ -68,6 +65,7 @@ class walk {
     if (const int error = read_status(node.get(), "", result_.status)) return fail(error);
 
     if (result_.status.is_link()) {
+      result_.links_changed = std::max(result_.links_changed, result_.status.changed);
       std::string target;
       if (const int error = read_link(node.get(), "", target)) return fail(error);
       return follow(std::move(target), is_last);
@@ -109,7 +107,7 @@ class walk {
     for (std::string_view rest = rest_; !rest.empty();) {
       apply_segment(heading, http::take_until(rest, '/'));
     }
-    const std::string& point = mounts_->find(heading).point;
+    const std::string& point = context_.mounts.find(heading).point;
     if (point == allowed_->mount_point) return true;
     result_.next = {point, turns_ + 1};
     return stop(resolution::kind::other_mount);
@@ -123,7 +121,7 @@ class walk {
 
   bool arrive(unique_fd node) {
     result_.node = std::move(node);
-    result_.found_on = &mounts_->find(here_);
+    result_.found_on = &context_.mounts.find(here_);
     return stop(resolution::kind::node);
   }
 
@@ -145,11 +143,31 @@ class walk {
     return false;
   }
 
-  bool is_inside() const { return is_within(here_, root_->real_path); }
+  bool is_inside() { return enclosing_tree() != nullptr; }
 
-  unique_fd open_here() const {
-    const std::string below = "./" + here_.substr(root_->real_path.size());
-    return open_beneath(root_->fd, below.c_str(), O_DIRECTORY);
+  const open_root* enclosing_tree() {
+    if (is_within(here_, root_->real_path)) return root_;
+    if (!link_targets_) open_link_targets();
+    const auto found = std::ranges::find_if(
+        *link_targets_, [this](const open_root& tree) { return is_within(here_, tree.real_path); });
+    return found != link_targets_->end() ? &*found : nullptr;
+  }
+
+  void open_link_targets() {
+    link_targets_.emplace();
+    for (const std::string& path : context_.link_targets) {
+      try {
+        link_targets_->emplace_back(path);
+      } catch (const os_error& failure) {
+        if (failure.code != ENOENT) throw;
+      }
+    }
+  }
+
+  unique_fd open_here() {
+    const open_root& tree = *enclosing_tree();
+    const std::string below = "./" + here_.substr(tree.real_path.size());
+    return open_beneath(tree.fd, below.c_str(), O_DIRECTORY);
   }
 
   const unique_fd* current_folder() {
@@ -159,20 +177,18 @@ class walk {
   }
 
   void watch(const unique_fd& folder, std::string_view name) {
-    const int number = watches_->watch(folder);
+    const int number = context_.watches != nullptr ? context_.watches->watch(folder) : -1;
     if (number < 0) return;
-    if (&folder == &root_->fd) result_.root_watch = number;
     for (const change_slot slot : {slot_of(number, ""), slot_of(number, name)}) {
       result_.rests_on.push_back(slot);
-      trail_->add(slot);
+      context_.trail->add(slot);
     }
   }
 
+  walk_context context_;
   const open_root* root_;
   const route* allowed_;
-  const mount_table* mounts_;
-  watch_set* watches_;
-  slot_trail* trail_;
+  std::optional<std::vector<open_root>> link_targets_;
 
   std::string here_;  // a real path, with no link in it
   unique_fd folder_;  // of `here_`, if it is inside and has been opened
@@ -184,9 +200,8 @@ class walk {
 
 }  // namespace
 
-resolution resolve(const open_root& root, std::string_view path, const route& allowed,
-                   const mount_table& mounts, watch_set& watches, slot_trail& trail) {
-  return walk{root, path, allowed, mounts, watches, trail}.run();
+resolution resolve(const walk_context& context, std::string_view path, const route& allowed) {
+  return walk{context, path, allowed}.run();
 }
 
 }  // namespace loopserve::storage

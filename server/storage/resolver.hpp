@@ -37,12 +37,22 @@ struct resolution {
 
   /// Every name that was looked up, each watched before it was. The trail gets them as they come.
   std::vector<change_slot> rests_on;
-  int root_watch = -1;
+  /// The latest ctime of the links that were followed.
+  file_time links_changed;
+};
+
+struct walk_context {
+  const open_root& root;
+  /// Folders that count as inside, like the root.
+  const std::vector<std::string>& link_targets;
+  const mount_table& mounts;
+  /// Null, both, for a walk whose result is not kept.
+  watch_set* watches = nullptr;
+  slot_trail* trail = nullptr;
 };
 
 /// Walks a path below the root one name at a time, following links itself, so that it can watch
 /// each folder and can stop before a link takes it to another mount. Blocks.
-resolution resolve(const open_root& root, std::string_view path, const route& allowed,
-                   const mount_table& mounts, watch_set& watches, slot_trail& trail);
+resolution resolve(const walk_context& context, std::string_view path, const route& allowed);
 
 }  // namespace loopserve::storage

@@ -9,7 +9,7 @@
 
 namespace loopserve::storage {
 
-secret_files::secret_files(const std::vector<std::string>& paths) {
+secret_files::secret_files(const std::vector<std::string>& paths, bool anywhere) : anywhere_{anywhere} {
   namespace fs = std::filesystem;
   for (const std::string& given : paths) {
     std::error_code ignored;
@@ -27,7 +27,7 @@ bool secret_files::include(const file_status& candidate, const open_root& root) 
     if (candidate == each.at_start) return true;
     // The secret may have been replaced since. Looking is left out where it cannot be the same
     // file, so that a secret on a hung volume holds up nothing.
-    const bool may_be = candidate.links > 1 || candidate.is_same_node(each.at_start) ||
+    const bool may_be = anywhere_ || candidate.links > 1 || candidate.is_same_node(each.at_start) ||
                         is_within(each.place, root.real_path) ||
                         is_within(each.real_path, root.real_path) ||
                         is_within(each.path, root.given_path);

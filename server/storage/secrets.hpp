@@ -12,7 +12,8 @@ namespace loopserve::storage {
 class secret_files {
  public:
   /// Blocks, so make it before the loop runs.
-  explicit secret_files(const std::vector<std::string>& paths);
+  /// `anywhere` says that links may lead out of the root, so that any of them could be reached.
+  secret_files(const std::vector<std::string>& paths, bool anywhere);
 
   /// Blocks.
   bool include(const file_status& candidate, const open_root& root) const;
@@ -26,6 +27,7 @@ class secret_files {
   };
 
   std::vector<secret> secrets_;
+  bool anywhere_;
 };
 
 }  // namespace loopserve::storage

@@ -8,15 +8,16 @@
 namespace loopserve::storage {
 namespace {
 
-// Storage that has owed an answer about a cached file for this long counts as not answering.
+// Storage that has owed an answer about a cached file for this long, and for twice as long as its
+// answers lately took, counts as not answering. Answers slower than the second limit are outages.
 constexpr std::chrono::milliseconds stale_patience{250};
+constexpr std::chrono::seconds slowest_pace{1};
+constexpr std::chrono::seconds probe_patience{1};
 
-failure failure_of(const load_result& result) {
-  if (result.error == EMFILE || result.error == ENFILE || result.error == ENOMEM) {
-    return failure::out_of_resources;
-  }
+failure failure_in(const load_result& result) {
   const bool root_is_away = result.error == ENOENT || result.error == ENOTDIR;
-  return result.what == load_result::kind::no_root && root_is_away ? failure::no_root : failure::io;
+  return result.what == load_result::kind::no_root && root_is_away ? failure::no_root
+                                                                   : failure_of(result.error);
 }
 
 }  // namespace
@@ -25,6 +26,7 @@ failure failure_of(const load_result& result) {
 struct shared_load {
   std::string path;
   std::list<shared_load>::iterator place;
+  time_point asked;  // since when storage has owed an answer about the path
   duration hung_after{};
   std::shared_ptr<store::load_job> job;
   moment started = 0;             // of the job
@@ -46,10 +48,11 @@ class store::load_job final : public timed_job {
 
   shared_load* const serves;
   load_result result;
-  slot_trail trail;
+  load_progress progress;
+  queue_id queue() const { return request_.queue; }
 
  private:
-  void run() override { result = load(*volume_, request_, trail); }
+  void run() override { result = load(*volume_, request_, progress); }
 
   store* parent_;
   std::shared_ptr<volume> volume_;
@@ -61,11 +64,13 @@ store::store(loop& owner, log::daemon_log& log, const store_options& options)
       disk_timeout_{options.disk_timeout},
       incidents_{owner, log, stats_},
       volume_{new volume{.root = options.root,
-                         .secrets = secret_files{options.secrets},
+                         .link_targets = options.link_targets,
+                         .secrets = secret_files{options.secrets, !options.link_targets.empty()},
                          .closer = std::make_shared<file_closer>(owner.pool()),
                          .watches = watch_set{}}},
       cache_{options.cache_size, stats_},
       rechecker_{owner, options.root, *this},
+      compressor_{owner, cache_},
       mounts_{volume_->mounts.current()},
       root_real_path_{options.root} {}
 
@@ -85,41 +90,44 @@ const std::shared_ptr<entry>* store::last_copy(std::string_view path) {
   return nullptr;
 }
 
-std::shared_ptr<const entry> store::find(const http::checked_path& path) {
+std::shared_ptr<const entry> store::find(const http::checked_path& path, need how) {
   const std::shared_ptr<entry>* held = last_copy(path.text());
   if (held == nullptr) return nullptr;
   entry& copy = **held;
   cache::note_use(copy);
   copy.last_used = loop_->now();
   if (copy.last_used - copy.confirmed >= trust_period) return nullptr;
-  if (!copy.recheck_due) rechecker_.follow(*held);
-  stats_.hits.add();
+  if (copy.recheck == recheck_state::none) rechecker_.follow(*held);
+  if (how == need::required) stats_.hits.add();
   return *held;
 }
 
-std::unique_ptr<lookup> store::look_up(const http::checked_path& path, waker& wake) {
-  auto waiter = std::make_unique<lookup>(*this, wake);
+std::unique_ptr<lookup> store::look_up(const http::checked_path& path, need how, waker& wake) {
+  auto waiter = std::make_unique<lookup>(*this, how, wake);
   const time_point now = loop_->read_clock();
   waiter->arrived_ = changes_.now();
   waiter->accounted_until_ = now;
-  const std::shared_ptr<entry>* held = last_copy(path.text());
-  if (held != nullptr && (*held)->kind <= entry_kind::folder) waiter->last_copy_ = *held;
-
   shared_load& load = load_for(path.text());
+  // A large file is no copy: its bytes would have to come from the storage that does not answer.
+  const std::shared_ptr<entry>* held = last_copy(path.text());
+  if (held != nullptr && !(*held)->large &&
+      ((*held)->kind <= entry_kind::folder || how == need::probe)) {
+    waiter->last_copy_ = *held;
+  }
   waiter->load_ = &load;
   load.waiters.push_back(*waiter);
   if (!load.job && !start(load, first_route(load.path))) return waiter;
 
   if (waiter->last_copy_) {
-    waiter->last_copy_->asked = std::min(waiter->last_copy_->asked, now);
-    const duration left = waiter->last_copy_->asked + stale_patience - now;
+    const duration left = load.asked + patience_for(*waiter->last_copy_) - now;
     if (left <= duration::zero()) offer_last_copy(*waiter);
     if (waiter->result_) return waiter;
     waiter->patience_ = loop_->set_timeout(
         left, named("storage.stale", [this, &late = *waiter] { offer_last_copy(late); }));
   }
   waiter->deadline_ = loop_->set_timeout(
-      disk_timeout_, named("storage.timeout", [this, &late = *waiter] { time_out(late); }));
+      how == need::probe ? std::min<duration>(disk_timeout_, probe_patience) : disk_timeout_,
+      named("storage.timeout", [this, &late = *waiter] { time_out(late); }));
   return waiter;
 }
 
@@ -128,23 +136,33 @@ std::unique_ptr<http::body_source> store::stream(const entry& file, http::byte_r
   return stream_file({*loop_, incidents_, disk_timeout_}, file.large, part, wake);
 }
 
+std::unique_ptr<folder_read> store::list(const entry& folder, listing_options options,
+                                         waker& wake) {
+  return std::make_unique<folder_read>(stream_context{*loop_, incidents_, disk_timeout_}, volume_,
+                                       folder, std::move(options), wake);
+}
+
 shared_load& store::load_for(std::string_view path) {
   duration hung_after = disk_timeout_;
+  time_point asked = loop_->now();
   if (const auto found = joinable_.find(path); found != joinable_.end()) {
     shared_load& running = *found->second;
+    if (running.job->progress.differs) cache_.erase(*running.cached);
     moment since = running.started;
-    const bool overtaken = !changes_.still_holds(running.job->trail.slots(), since);
+    const bool overtaken = !changes_.still_holds(running.job->progress.trail.slots(), since);
     // A call can hang for good although the storage is back, so it is tried again; but ever more
     // rarely, since each try that hangs takes a thread.
     const bool hung = running.job->began() < loop_->now() - running.hung_after;
     if (!overtaken && !hung) return running;
     hung_after = running.hung_after * (hung ? 2 : 1);
+    if (hung) asked = running.asked;
     joinable_.erase(found);
   }
   shared_load& load = loads_.emplace_front();
   load.path = path;
   load.place = loads_.begin();
   load.hung_after = hung_after;
+  load.asked = asked;
   joinable_.emplace(load.path, &load);
   return load;
 }
@@ -162,10 +180,11 @@ bool store::start(shared_load& load, route allowed) {
   load_request request{.path = load.path, .allowed = allowed, .queue = queue};
   const std::shared_ptr<entry>* held = last_copy(load.path);
   load.cached = held != nullptr ? *held : nullptr;
-  if (load.cached && load.cached->kind == entry_kind::file && load.cached->settled) {
+  if (load.cached && load.cached->kind == entry_kind::file) {
     request.known = load.cached->status;
+    request.status_suffices = load.cached->settled;
   }
-  const name op = request.known ? name{"check"} : name{"open"};
+  const name op = request.status_suffices ? name{"check"} : name{"open"};
   load.started = changes_.now();
   load.job = std::make_shared<load_job>(*this, load, std::move(request));
   // It is the waiters' deadlines that keep the loop alive, so that a hung job cannot.
@@ -174,7 +193,7 @@ bool store::start(shared_load& load, route allowed) {
   for (auto each = load.waiters.begin(); each != load.waiters.end();) {
     lookup& waiter = *each++;
     offer_last_copy(waiter);
-    if (!waiter.result_) incidents_.full_queue(allowed.mount_point);
+    if (!waiter.result_ && waiter.counted_) incidents_.full_queue(allowed.mount_point);
   }
   fail(load, failure::queue_full);
   return false;
@@ -184,6 +203,9 @@ void store::finish(load_job& ended) {
   shared_load& load = *ended.serves;
   load_result& result = ended.result;
   learn_layout(result);
+  duration& pace = pace_[static_cast<std::size_t>(ended.queue())];
+  const duration took = ended.waited() + ended.ran();
+  if (took <= slowest_pace) pace = std::max(took, pace * 7 / 8);
   switch (result.what) {
     case load_result::kind::other_mount:
       start(load, std::move(result.next));
@@ -199,7 +221,7 @@ void store::finish(load_job& ended) {
       break;
   }
   if (load.cached) cache_.erase(*load.cached);
-  fail(load, failure_of(result));
+  fail(load, failure_in(result));
 }
 
 void store::learn_layout(const load_result& result) {
@@ -207,10 +229,14 @@ void store::learn_layout(const load_result& result) {
   stats_.watches.set(static_cast<std::int64_t>(volume_->watches.size()));
   if (!result.root_real_path.empty()) root_real_path_ = result.root_real_path;
   incidents_.watch_refused(volume_->watches.refusal());
-  if (result.root_watch < 0) return;
+  on_root(result.root);
+}
+
+void store::on_root(const file_status& root) {
+  if (!root.is_folder()) return;
   // Once one file of a new release is out, none of the old may follow it.
-  const int before = std::exchange(root_watch_, result.root_watch);
-  if (before >= 0 && before != root_watch_) changes_.record_everything();
+  const file_status before = std::exchange(root_, root);
+  if (before.is_folder() && !before.is_same_node(root)) changes_.record_everything();
 }
 
 void store::deliver(shared_load& load, load_result& result, time_point read_at) {
@@ -229,7 +255,6 @@ void store::deliver(shared_load& load, load_result& result, time_point read_at) 
     found->rests_on = std::move(result.rests_on);
     found->holds_at = holds_at;
     found->confirmed = read_at;
-    found->asked = time_point::max();
     if (!unchanged) {
       found->last_used = load.cached ? load.cached->last_used : loop_->now();
       cache_.insert(found);
@@ -244,7 +269,7 @@ void store::deliver(shared_load& load, load_result& result, time_point read_at) 
   for (auto each = load.waiters.begin(); each != load.waiters.end();) {
     lookup& waiter = *each++;
     if (!current && waiter.arrived_ > load.started) continue;
-    (unchanged ? stats_.hits : stats_.misses).add();
+    if (waiter.counted_) (unchanged ? stats_.hits : stats_.misses).add();
     conclude(waiter, {.found = found});
   }
   if (load.waiters.empty()) return end(load);
@@ -263,11 +288,16 @@ void store::end(shared_load& load) {
   loads_.erase(load.place);
 }
 
+duration store::patience_for(const entry& copy) const {
+  return std::max<duration>(stale_patience, 2 * pace_[static_cast<std::size_t>(copy.queue)]);
+}
+
 void store::offer_last_copy(lookup& waiter) {
+  if (waiter.load_->job->progress.differs) cache_.erase(*waiter.load_->cached);
   const std::shared_ptr<entry> copy = std::move(waiter.last_copy_);
   const std::shared_ptr<entry>* held = copy ? last_copy(copy->path) : nullptr;
   if (held == nullptr || *held != copy) return;
-  stats_.stale_responses.add();
+  if (waiter.counted_) stats_.stale_responses.add();
   conclude(waiter,
            {.found = copy,
             .stale_for = std::chrono::round<std::chrono::seconds>(loop_->now() - copy->confirmed)});
@@ -276,7 +306,7 @@ void store::offer_last_copy(lookup& waiter) {
 void store::time_out(lookup& waiter) {
   offer_last_copy(waiter);
   if (waiter.result_) return;
-  incidents_.timeout(waiter.load_->path);
+  if (waiter.counted_) incidents_.timeout(waiter.load_->path);
   withdraw(waiter);
   conclude(waiter, {.failed = failure::timeout});
 }

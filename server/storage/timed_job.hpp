@@ -27,10 +27,11 @@ class timed_job : public job {
     spent.disk += end - start;
   }
 
- protected:
-  virtual void run() = 0;
   /// Before it is submitted again.
   void reset_times() { began_ = ended_ = time_point::max(); }
+
+ protected:
+  virtual void run() = 0;
 
  private:
   void work() final {

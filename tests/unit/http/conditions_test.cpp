@@ -54,6 +54,18 @@ TEST(preconditions, ignore_a_date_that_proves_nothing) {
   EXPECT_FALSE(range_is_current(at_noon, {R"("v2")", noon, later}));
 }
 
+TEST(preconditions, ignore_the_date_of_a_version_that_was_rolled_back) {
+  const validators restored{
+      R"("v1")", noon - std::chrono::hours{1}, {}, noon + std::chrono::hours{1}};
+  request asked;
+  asked[field::if_modified_since] = at_noon;
+  EXPECT_EQ(evaluate_preconditions(asked, restored), precondition::proceed);
+  asked[field::if_modified_since] = "Wed, 15 Nov 2023 11:00:00 GMT";
+  EXPECT_EQ(evaluate_preconditions(asked, restored), precondition::not_modified);
+  asked[field::if_unmodified_since] = at_noon;
+  EXPECT_EQ(evaluate_preconditions(asked, restored), precondition::failed);
+}
+
 TEST(if_range, needs_an_exact_match) {
   const validators current{R"("v2")", noon, noon};
   EXPECT_TRUE(range_is_current(R"("v2")", current));

@@ -68,14 +68,26 @@ TEST(checked_path, finds_the_index_whether_or_not_it_was_decoded) {
   for (const std::string_view target : {"/a/", "/%61/"}) {
     std::string scratch = "left over";
     std::string_view problem;
-    EXPECT_EQ(checked_path::parse(target, scratch, problem)->index(scratch).text(), "a/index.html");
+    EXPECT_EQ(checked_path::parse(target, scratch, problem)->plus("index.html", scratch).text(),
+              "a/index.html");
   }
 }
 
-TEST(folder_location, is_a_path_whatever_the_name) {
-  EXPECT_EQ(folder_location("dir", "?v=1"), "/dir/?v=1");
-  EXPECT_EQ(folder_location("a b/c?\r\n", ""), "/a%20b/c%3F%0D%0A/");
-  EXPECT_EQ(folder_location("\\example.org", ""), "/%5Cexample.org/");
+TEST(encode_path, leaves_nothing_that_could_end_a_header_or_name_a_host) {
+  EXPECT_EQ(encode_path("a b/c?\r\n"), "a%20b/c%3F%0D%0A");
+  EXPECT_EQ(encode_path("\\example.org:'<"), "%5Cexample.org%3A%27%3C");
+}
+
+TEST(media_type, can_be_overridden_and_says_what_gains_from_compression) {
+  EXPECT_EQ(media_type_of("a.MD", {{"md", "text/plain"}}), "text/plain; charset=utf-8");
+  EXPECT_EQ(media_type_of("a.txt", {{"txt", "text/plain; charset=latin1"}}),
+            "text/plain; charset=latin1");
+  for (const char* name : {"a.js", "a.svg", "a.wasm", "a.json", "a.webmanifest"}) {
+    EXPECT_TRUE(is_compressible(media_type_of(name))) << name;
+  }
+  for (const char* name : {"a.png", "a.woff2", "a.docx", "a.gz", "a.safetensors"}) {
+    EXPECT_FALSE(is_compressible(media_type_of(name))) << name;
+  }
 }
 
 TEST(media_type, goes_by_the_last_extension_in_any_case) {

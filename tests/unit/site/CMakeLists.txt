@@ -1,1 +1,1 @@
-loopserve_add_test(site_test LIBRARIES loopserve_site loopserve_transport test_support allocation_count)
+loopserve_add_test(site_test LIBRARIES loopserve_site loopserve_transport test_support allocation_count crypt)

@@ -1,4 +1,5 @@
 #include <arpa/inet.h>
+#include <crypt.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -32,6 +33,7 @@ TEST(cache_hit, allocates_nothing_from_socket_to_socket) {
   testing::temp_dir root;
   root.write("a folder/index.html", std::string(6000, 'a'));
   root.write("small.txt", "small");
+  root.write("404.html", "lost");
 
   manual_time time;
   metrics::loop_metrics loop_figures;
@@ -41,22 +43,30 @@ TEST(cache_hit, allocates_nothing_from_socket_to_socket) {
   log::daemon_log log{STDERR_FILENO, log::level::error};
   log::access_log requests{::fileno(std::tmpfile()), log::access_format::json};
   storage::store files{events, log, {.root = root.path(), .cache_size = 1U << 20U}};
-  site handler{files};
+  site handler{events,
+               files,
+               {.cors_origins = {"https://example.org"},
+                .headers = {{"*.txt", {{"X-Rule", "1"}}}},
+                .passwords = password_table{{"user", ::crypt("secret", "$5$salt$")}}}};
   transport::server port{events, handler, log, {.observers = {&requests}}};
   auto listening = transport::listen_on({.address = "127.0.0.1"});
   const unique_fd client = connect_to(listening.fd);
   port.listen(std::move(listening.fd));
 
-  constexpr std::string_view five =
-      "GET /small.txt?v=1 HTTP/1.1\r\nHost: h\r\nUser-Agent: a test\r\n\r\n"
-      "GET /a%20folder/ HTTP/1.1\r\nHost: h\r\n\r\n"
-      "GET /small.txt HTTP/1.1\r\nHost: h\r\nRange: bytes=1-2\r\n\r\n"
-      "GET /small.txt HTTP/1.1\r\nHost: h\r\nIf-None-Match: *\r\n\r\n"
-      "GET /absent HTTP/1.1\r\nHost: h\r\n\r\n";
+  const auto get = [](const std::string& target, const std::string& field) {
+    return "GET " + target + " HTTP/1.1\r\nHost: h\r\nAuthorization: Basic dXNlcjpzZWNyZXQ=\r\n" +
+           field + "\r\n\r\n";
+  };
+  const std::string six = get("/small.txt?v=1", "Origin: https://example.org") +
+                          get("/a%20folder/", "Accept-Encoding: identity") +
+                          get("/a%20folder/", "Accept-Encoding: gzip, br, zstd") +
+                          get("/small.txt", "Range: bytes=1-2") +
+                          get("/small.txt", "If-None-Match: *") +
+                          get("/absent", "User-Agent: test");
   const auto round = [&] {
     const std::size_t before = testing::allocations();
-    const std::uint64_t goal = files.figures().hits.value() + files.figures().misses.value() + 5;
-    ::send(client.get(), five.data(), five.size(), 0);
+    const std::uint64_t goal = files.figures().hits.value() + files.figures().misses.value() + 6;
+    ::send(client.get(), six.data(), six.size(), 0);
     while (files.figures().hits.value() + files.figures().misses.value() < goal ||
            port.figures().active_transfers.value() != 0) {
       events.run_turn(false);

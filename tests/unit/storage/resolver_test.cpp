@@ -24,7 +24,7 @@ class path_walk : public ::testing::Test {
 
   resolution walk_to(std::string_view path, const route& allowed = {"/"}) {
     slot_trail trail;
-    return resolve(open_root{root}, path, allowed, mounts, watches, trail);
+    return resolve({open_root{root}, link_targets, mounts, &watches, &trail}, path, allowed);
   }
 
   /// Whether a walk to `path` notices what `change` does.
@@ -42,6 +42,7 @@ class path_walk : public ::testing::Test {
   const fs::path top = fs::canonical(folder.path());
   const std::string root = top / "root";
   mount_table mounts{"1 0 0:1 / " + root + "/c rw - fuse none rw\n"};
+  std::vector<std::string> link_targets;
   watch_set watches{4};
   change_log changes;
 };
@@ -77,6 +78,16 @@ TEST_F(path_walk, ends_where_the_kernel_does_but_never_outside) {
   }
   EXPECT_GT(served, 500);
   EXPECT_GT(escaped, 50);
+}
+
+TEST_F(path_walk, leaves_the_root_only_for_a_named_folder) {
+  folder.write("outside2/f", "beside the named one");
+  fs::create_symlink("../outside/f", root + "/named");
+  fs::create_symlink("../outside/../outside2/f", root + "/through");
+  link_targets = {top / "absent", top / "outside"};
+  EXPECT_EQ(walk_to("named").what, resolution::kind::node);
+  EXPECT_EQ(walk_to("through").what, resolution::kind::outside);
+  EXPECT_TRUE(notices("named", [&] { folder.write("outside/f", "new"); }));
 }
 
 TEST_F(path_walk, stops_before_a_link_takes_it_to_another_mount) {

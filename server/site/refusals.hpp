@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string_view>
+
+#include "server/http/request.hpp"
+#include "server/http/response.hpp"
+#include "server/storage/lookup.hpp"
+
+namespace loopserve::site {
+
+http::response refuse_method(http::method method);
+http::response refuse_unreadable();
+http::response ask_for_password();
+http::response unavailable(std::string_view why);
+http::response explain_failure(storage::failure failure);
+
+}  // namespace loopserve::site

@@ -1,0 +1,145 @@
+#include "server/storage/compressor.hpp"
+
+#include "server/storage/codecs.hpp"
+#include "server/storage/etag.hpp"
+
+namespace loopserve::storage {
+namespace {
+
+constexpr std::uint64_t smallest_input = 256;
+constexpr std::uint64_t largest_input = std::uint64_t{16} << 20U;
+constexpr std::size_t most_tasks = 256;
+// After this long, requests get the file as it is while the work goes on.
+constexpr std::chrono::seconds compression_patience{1};
+
+}  // namespace
+
+/// For a large file, a job on its mount's queue that reads it; then a job on the CPU queue.
+class compressor::task final : public job {
+ public:
+  task(compressor& parent, std::string cache_key, result file, http::coding with)
+      : source{std::move(file)},
+        key{std::move(cache_key)},
+        parent_{&parent},
+        coding_{with},
+        reading_{source->large} {
+    made->path = key;
+    made->validators = source->validators;
+  }
+
+  bool submit(const std::shared_ptr<task>& self) {
+    return parent_->loop_->pool().submit(reading_ ? source->queue : thread_pool::cpu_queue,
+                                         reading_ ? name{"read"} : name{"compress"}, self,
+                                         {.referenced = false});
+  }
+
+  void work() override {
+    if (reading_) return read();
+    const std::string_view input = source->large ? copy_ : source->content();
+    const std::string output = compress(coding_, input, input.size() - input.size() / 16);
+    copy_ = std::string{};
+    if (output.empty()) return;
+    made->kind = entry_kind::file;
+    made->size = output.size();
+    made->bytes = std::make_unique_for_overwrite<char[]>(output.size());
+    output.copy(made->bytes.get(), output.size());
+    made->validators.etag = content_etag(output);
+  }
+
+  void done() override {
+    if (std::exchange(reading_, false) && made) {
+      if (submit(parent_->tasks_.find(key)->second)) return;
+      made.reset();
+    }
+    parent_->finish(*this);
+  }
+
+  std::string_view subject() const override { return source->path; }
+
+  const result source;
+  const std::string key;
+  std::shared_ptr<entry> made = std::make_shared<entry>();  // null if the source failed
+  waiting_room<result> waiting;
+  timer patience;
+
+ private:
+  void read() {
+    const open_file& file = *source->large;
+    std::size_t size = source->size;
+    copy_.resize(size);
+    file_status seen = file.opened;
+    try {
+      if (read_at(file.fd.get(), 0, copy_.data(), size) == 0 && size == copy_.size() &&
+          file.is_intact(seen)) {
+        return;
+      }
+    } catch (const os_error&) {  // NOLINT(bugprone-empty-catch): the plain download reports it
+    }
+    made.reset();
+  }
+
+  compressor* parent_;
+  http::coding coding_;
+  bool reading_;
+  std::string copy_;
+};
+
+compressor::~compressor() {
+  for (const auto& [key, running] : tasks_) {
+    running->patience.cancel();
+    loop_->pool().cancel(*running);
+  }
+}
+
+bool compressor::takes(const entry& file) const {
+  // A large file that is still being written is a new version at every request.
+  return file.size >= smallest_input &&
+         file.size <= std::min(largest_input, cache_->capacity() / 8) &&
+         (file.settled || !file.large);
+}
+
+// No path holds a NUL, so no key is a path. The dates are in it because the result has them too.
+const std::string& compressor::key_of(const entry& file, http::coding with) {
+  const std::array dates{file.validators.modified, file.validators.proven_from,
+                         file.validators.in_place};
+  return key_.assign(file.path)
+      .append({'\0', static_cast<char>(with)})
+      .append(file.validators.etag)
+      .append(reinterpret_cast<const char*>(dates.data()), sizeof dates);
+}
+
+compressor::result compressor::find(const entry& file, http::coding with) {
+  const std::shared_ptr<entry>* held = cache_->find(key_of(file, with));
+  if (held == nullptr) return nullptr;
+  cache::note_use(**held);
+  return *held;
+}
+
+std::unique_ptr<ticket<compressor::result>> compressor::make(const result& file, http::coding with,
+                                                             waker& wake) {
+  const std::string& key = key_of(*file, with);
+  if (const auto found = tasks_.find(key); found != tasks_.end()) {
+    return found->second->patience.active() ? found->second->waiting.join(wake) : nullptr;
+  }
+  if (tasks_.size() == most_tasks || input_held_ + file->size > cache_->capacity() / 4) {
+    return nullptr;
+  }
+  const auto started = std::make_shared<task>(*this, key, file, with);
+  if (!started->submit(started)) return nullptr;
+  tasks_.emplace(key, started);
+  input_held_ += file->size;
+  started->patience = loop_->set_timeout(
+      compression_patience,
+      named("compress.timeout", [&late = *started] { late.waiting.conclude(nullptr); }));
+  return started->waiting.join(wake);
+}
+
+void compressor::finish(task& ended) {
+  ended.patience.cancel();
+  input_held_ -= ended.source->size;
+  if (ended.made) cache_->insert(ended.made);
+  ended.waiting.conclude(ended.made);
+  tasks_.erase(tasks_.find(ended.key));
+}
+
+}  // namespace loopserve::storage

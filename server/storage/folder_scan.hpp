@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "server/http/date.hpp"
+#include "server/storage/loader.hpp"
+
+namespace loopserve::storage {
+
+struct folder_item {
+  std::string name;
+  bool is_folder = false;
+  std::uint64_t size = 0;
+  http::date modified;
+};
+
+/// The entries of a folder that a request would be given. `go_on` is told of each, and may throw.
+/// Blocks. Throws os_error.
+std::vector<folder_item> scan_folder(volume& from, const std::string& path, bool dotfiles,
+                                     const std::function<void(const folder_item&)>& go_on);
+
+}  // namespace loopserve::storage
