@@ -57,7 +57,7 @@ TEST_P(byte_ranges, beyond_the_end_get_416) {
 }
 
 TEST_P(byte_ranges, that_are_not_understood_give_the_whole_file) {
-  for (const char* range : {"lines=1-2", "bytes=x-y", "bytes=0-1,5-6"}) {
+  for (const char* range : {"lines=1-2", "bytes=x-y", "bytes=0-1,x"}) {
     EXPECT_TRUE(delivers(get("/file", {{"Range", range}}), content())) << range;
   }
 }

@@ -22,7 +22,7 @@ bool may_wait_on_storage(const std::string& line) {
       "read", "write", "writev", "close", "dup", "fcntl", "ioctl", "pipe2",
       "epoll_ctl", "epoll_wait", "epoll_pwait", "epoll_pwait2", "timerfd_settime",
       "brk", "madvise", "mmap", "mprotect", "mremap", "munmap",
-      "clone", "clone3", "futex", "sched_yield", "sched_getaffinity", "restart_syscall",
+      "clone", "clone3", "futex", "rt_sigreturn", "sched_yield", "sched_getaffinity", "restart_syscall",
       "rt_sigaction", "rt_sigprocmask", "clock_gettime", "getpid", "gettid", "getrandom"};
   // clang-format on
   // glibc's malloc reads this once, on whichever thread first shrinks a heap.
