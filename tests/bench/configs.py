@@ -10,6 +10,7 @@ BUILD = Path(__file__).resolve().parents[2] / "build/release"
 BARE_BUILD = BUILD.with_name("bare")
 OURS = "loopserve"
 BARE = "loopserve-bare"
+DRESSED = "loopserve-dressed"
 FLOOR = "floor"
 MAX_CONNECTIONS = 4096
 
@@ -22,6 +23,7 @@ class Setup:
     logged: bool = False
     our_flags: tuple[str, ...] = ()
     canned_reply: bytes = b""
+    dressing: Path | None = None  # the config file of DRESSED
 
 
 @dataclass(frozen=True)
@@ -144,9 +146,13 @@ def caddy(setup: Setup, place: Place) -> list[str]:
 COMMANDS: dict[str, Callable[[Setup, Place], list[str]]] = {
     OURS: loopserve,
     BARE: lambda setup, place: loopserve(setup, place, BARE_BUILD),
+    DRESSED: lambda setup, place: [*loopserve(setup, place), f"--config={setup.dressing}"],
     "nginx": tuned_nginx("sendfile off;"),
     "nginx-sendfile": tuned_nginx("sendfile on; tcp_nopush on;"),
     "nginx-aio": tuned_nginx("sendfile on; aio threads;"),
+    "nginx-gzip": tuned_nginx("gzip on; gzip_types application/javascript text/javascript;"),
+    "nginx-gzip-static": tuned_nginx("gzip_static on; sendfile on; tcp_nopush on;"),
+    "nginx-autoindex": tuned_nginx("autoindex on;"),
     "nginx-shipped": shipped_nginx,
     "h2o": h2o,
     "lighttpd": lighttpd,

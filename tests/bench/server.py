@@ -23,6 +23,7 @@ def free_ports() -> tuple[int, int]:
 
 class Server:
     def __init__(self, name: str, setup: Setup) -> None:
+        self.name = name
         self._folder = tempfile.TemporaryDirectory(prefix="bench-server-")
         self.place = Place(Path(self._folder.name), *free_ports())
         self.port = self.place.port

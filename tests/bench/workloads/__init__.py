@@ -7,6 +7,7 @@ from bench.workloads import (
     instruments,
     overhead,
     shared_file,
+    site_features,
     slow_storage,
 )
 
@@ -17,6 +18,9 @@ ALL: list[Workload] = [
     cpu.Revalidate(),
     cpu.Pipelined(),
     cpu.Large(),
+    site_features.Compressed(),
+    site_features.Listing(),
+    site_features.Dressed(),
     instruments.Idle(),
     instruments.Phases(),
     overhead.Instruments(),

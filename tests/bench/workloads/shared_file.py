@@ -2,12 +2,11 @@
 
 import asyncio
 import socket
-from contextlib import suppress
 from pathlib import Path
 
 from bench import client, content
 from bench.configs import OURS, Setup
-from bench.content import GIB, MIB
+from bench.content import GIB, KIB, MIB
 from bench.errors import BenchError
 from bench.report import Figures, Finding, Results
 from bench.server import Server
@@ -17,11 +16,13 @@ from bench.workload import Workload
 CLIENTS = 200
 DELAY_MS = 50
 SIZE = 4 * GIB
+# Every server does the same work, or the one that got furthest would seem to have read the most.
+WANTED = 32 * MIB
 PATH = "/slow/big.bin"
 PEERS = ["nginx-aio", "h2o", "lighttpd", "caddy"]
 
 THROUGHPUT = "MiB a second, all clients"
-READ_SHARE = "read from the volume, % of delivered"
+READ = "read from the volume, KiB"
 
 
 async def read_head(connection: socket.socket) -> bytes:
@@ -34,48 +35,49 @@ async def read_head(connection: socket.socket) -> bytes:
         received += more
     head, _, body = received.partition(b"\r\n\r\n")
     reply = client.parse_head(head)
-    if reply.status != 200 or reply.headers.get("content-length") != str(SIZE):
+    if reply.status != 206 or reply.headers.get("content-length") != str(WANTED):
         raise BenchError(f"{PATH} is not the file: status {reply.status}, {reply.headers}")
     return body
 
 
-async def download(port: int, start: float, end: float) -> int:
-    """The bytes of the body that arrive between two times. A raw socket saves a copy of each."""
+async def download(port: int, start: float) -> None:
+    """A raw socket saves a copy of each."""
     loop = asyncio.get_running_loop()
     await asyncio.sleep(start - loop.time())
     buffer = memoryview(bytearray(MIB))
     offset = 0
-    with socket.socket() as connection, suppress(TimeoutError):
+    with socket.socket() as connection:
         connection.setblocking(False)
-        async with asyncio.timeout_at(end):
+        async with asyncio.timeout(client.TIMEOUT_SECONDS):
             await loop.sock_connect(connection, ("127.0.0.1", port))
-            await loop.sock_sendall(connection, client.request(PATH))
+            request = client.request(PATH, f"Range: bytes=0-{WANTED - 1}\r\n")
+            await loop.sock_sendall(connection, request)
             piece = memoryview(await read_head(connection))
             while content.stamps_match(piece, offset):
                 offset += len(piece)
-                if offset == SIZE:
-                    return offset
+                if offset == WANTED:
+                    return
                 # A read that finds data does not yield, and the other clients need their turns.
                 await asyncio.sleep(0)
                 piece = buffer[: await loop.sock_recv_into(connection, buffer)]
                 if not piece:
                     raise BenchError(f"the download was cut short at byte {offset}")
             raise BenchError(f"wrong bytes after byte {offset}")
-    return offset
 
 
-async def download_staggered(port: int, seconds: int) -> list[int]:
-    """The clients arrive evenly over the first half of the time."""
+async def download_staggered(port: int, seconds: int) -> float:
+    """The clients arrive evenly over `seconds`. Returns how long it took until all were done."""
     now = asyncio.get_running_loop().time()
-    starts = (now + index * seconds / 2 / CLIENTS for index in range(CLIENTS))
-    return list(await asyncio.gather(*(download(port, at, now + seconds) for at in starts)))
+    starts = (now + index * seconds / CLIENTS for index in range(CLIENTS))
+    await asyncio.gather(*(download(port, at) for at in starts))
+    return asyncio.get_running_loop().time() - now
 
 
 class SharedFile(Workload):
     name = "shared-file"
-    summary = "200 staggered clients download one cold 4 GiB file, at 50 ms a read"
+    summary = "200 staggered clients fetch 32 MiB of one cold 4 GiB file, at 50 ms a read"
     servers = (OURS, *PEERS)
-    seconds = 10
+    seconds = 2
 
     def prepare(self, folder: Path) -> None:
         self.root = folder / "root"
@@ -86,22 +88,15 @@ class SharedFile(Workload):
         with Volume(self.backing / "slow", self.root / "slow") as volume:
             with Server(server, Setup(self.root)) as running:
                 volume.command(f"delay read {DELAY_MS}")
-                received = asyncio.run(download_staggered(running.port, self.seconds))
+                took = asyncio.run(download_staggered(running.port, self.seconds))
                 read = volume.count("bytes_read")
                 volume.command("clear")
-        if not any(received):
-            raise BenchError("no client received a byte")
-        return {
-            THROUGHPUT: sum(received) / MIB / self.seconds,
-            "furthest client, MiB": max(received) / MIB,
-            "read from the volume, MiB": read / MIB,
-            READ_SHARE: 100 * read / sum(received),
-        }
+        return {THROUGHPUT: CLIENTS * WANTED / MIB / took, READ: read / KIB}
 
     def judge(self, results: Results) -> list[Finding]:
         faster = results.advantage(OURS, PEERS, THROUGHPUT, more_is_better=True)
-        thriftier = results.advantage(OURS, PEERS, READ_SHARE)
+        thriftier = results.advantage(OURS, PEERS, READ)
         return [
             Finding("our throughput over the best peer's", faster, "x", at_least=1),
-            Finding("best peer's reads per byte delivered over ours", thriftier, "x", at_least=1),
+            Finding("best peer's bytes read over ours", thriftier, "x", at_least=1),
         ]

@@ -37,6 +37,43 @@ TEST_F(remote_file, is_seen_to_change_and_vanish_within_a_second) {
   EXPECT_TRUE(delivers(get_page(), "back"));
 }
 
+TEST_F(remote_file, is_fresh_although_a_file_that_is_checked_with_it_hangs) {
+  const std::vector<std::string> names = write_spread(volume().backing(), 20);
+  for (const stopwatch hot; hot.elapsed() < 1500ms; std::this_thread::sleep_for(50ms)) {
+    get_page();
+    for (const std::string& name : names) get("/volume/" + name);
+  }
+  volume().hang("lookup,getattr", "/page");
+  ASSERT_TRUE(volume().holds_a_call());
+  for (const std::string& name : names) volume().backing().write(name, "new");
+  wait_a_second();
+  for (const std::string& name : names) EXPECT_TRUE(delivers(get("/volume/" + name), "new"));
+}
+
+TEST_F(remote_file, is_waited_for_on_storage_that_is_known_to_be_slow) {
+  volume().backing().write("other", "other");
+  volume().delay("lookup", 400ms, "/other");
+  ASSERT_TRUE(delivers(get("/volume/other"), "other"));
+  volume().delay("lookup", 300ms, "/page");
+  std::filesystem::remove(volume().backing() / "page");
+  wait_a_second();
+  EXPECT_TRUE(refuses(get_page(), 404));
+}
+
+TEST_F(remote_file, is_served_while_all_downloads_of_a_large_neighbour_hang) {
+  volume().backing().write("large", std::string(unbufferable_size, 'x'));
+  volume().backing().write("cold", "cold");
+  ASSERT_EQ(connect().fetch({.method = "HEAD", .target = "/volume/large"}).status, 200);
+  volume().hang("read", "/large");
+  std::vector<http_client> downloads;
+  downloads.reserve(150);
+  for (int client = 0; client < 150; ++client) downloads.push_back(connect());
+  for (http_client& client : downloads) client.send({.target = "/volume/large"});
+  ASSERT_TRUE(
+      eventually([&] { return server().metric("pool_busy_threads", on_mount("volume")) >= 32; }));
+  EXPECT_TRUE(delivers(get("/volume/cold"), "cold"));
+}
+
 TEST_F(remote_file, that_is_hot_is_rechecked_before_anyone_has_to_wait) {
   constexpr auto latency = 100ms;
   volume().delay("lookup", latency, "/page");
