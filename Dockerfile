@@ -1,4 +1,6 @@
-FROM docker.io/library/debian:bookworm-slim AS build
+ARG BASE=docker.io/library/debian:bookworm-slim
+
+FROM ${BASE} AS build
 WORKDIR /src
 
 # Before the sources, so that editing them does not install everything again.
@@ -7,7 +9,8 @@ COPY tools/packages.sh tools/
 RUN ./dev install build
 
 COPY . .
-RUN ./dev build
+# One translation unit for each target: nothing is built twice here, and Asio is slow to parse.
+RUN ./dev build -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
 
 # The image holds the daemon and the libraries that this architecture's loader finds for it. The
 # binary is not stripped: stall reports take their function names from its symbol table.
@@ -24,4 +27,5 @@ ENV PATH=/usr/bin \
 # Numeric, so that Kubernetes can verify runAsNonRoot.
 USER 65532:65532
 EXPOSE 8080 9464
+HEALTHCHECK --interval=10s --timeout=5s --start-period=5s CMD ["/usr/bin/loopserve", "health"]
 ENTRYPOINT ["/usr/bin/loopserve"]

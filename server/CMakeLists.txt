@@ -1,4 +1,7 @@
-set(Boost_USE_STATIC_LIBS ON)
+# Static where Boost comes with archives, so that the binary does not depend on one Boost release.
+if(EXISTS "${Boost_DIR}/../../libboost_url.a")
+  set(Boost_USE_STATIC_LIBS ON)
+endif()
 find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS url json)
 find_package(fmt CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)

@@ -14,6 +14,7 @@ import layers
 REPO = Path(__file__).resolve().parent.parent
 LINT_BUILD = REPO / "build/lint"
 TYPE_CHECK = "tsc --noEmit --allowJs --checkJs --strict --skipLibCheck --target es2020".split()
+GENERATOR = "tools/monitoring"
 
 Command = list[str]
 
@@ -61,6 +62,12 @@ def with_files(command: Command, files: list[str]) -> list[Command]:
     return [command + files] if files else []
 
 
+def npm_script(name: str, files: list[str]) -> list[Command]:
+    """The generator's own script, if the files include its sources or what it writes."""
+    concerned = any(file.startswith((f"{GENERATOR}/", "deploy/")) for file in files)
+    return [["npm", "--prefix", GENERATOR, "run", "--silent", name]] if concerned else []
+
+
 def passes(command: Command) -> bool:
     result = subprocess.run(
         command, cwd=REPO, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
@@ -85,6 +92,7 @@ def main() -> int:
     scripts = [name for name in files if name.endswith(".js")]
     if arguments.format:
         commands = with_files(["clang-format-19", "-i"], cpp) + with_files(["black", "-q"], python)
+        commands += npm_script("format", files)
         return 0 if all(map(passes, commands)) else 1
 
     wrong = [line for name in cpp for line in layers.violations(name, (REPO / name).read_text())]
@@ -98,6 +106,8 @@ def main() -> int:
         *with_files(["mypy"], python),
         *with_files(["eslint", "--format=unix"], scripts),
         *with_files(TYPE_CHECK, [name for name in scripts if name.startswith("server/")]),
+        *with_files(["yamllint", "--strict"], [name for name in files if name.endswith(".yaml")]),
+        *npm_script("lint", files),
         *tidy_commands(cpp),
     ]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:

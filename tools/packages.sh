@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 # What each command of ./dev needs, and how to get it on Debian and Ubuntu.
 
+: "${repo:?}"
+
 # Prints a group's needs as PACKAGE:PROBE. The probe is a command, a header or a static library,
 # so whatever provides it counts, on any distribution. `@` stands for Boost's version.
 needs() {
@@ -24,18 +26,32 @@ needs() {
       echo fuse3:fusermount3 nodejs:node prometheus:prometheus curl:curl strace:strace \
         iproute2:ip e2fsprogs:mkfs.ext4 chromium:chromium wget:wget brotli:brotli zstd:zstd
       ;;
-    format) echo git:git python3:python3 clang-format-19:clang-format-19 black:black ;;
+    deb)
+      needs build
+      echo dpkg-dev:dpkg-shlibdeps file:file
+      ;;
+    deploy)
+      needs test_libraries
+      needs deb
+      echo podman:podman runc:runc debootstrap:debootstrap prometheus:prometheus haproxy:haproxy \
+        busybox:busybox yq:yq git:git
+      ;;
+    generate) echo nodejs:node npm:npm ;;
+    format)
+      needs generate
+      echo git:git python3:python3 clang-format-19:clang-format-19 black:black
+      ;;
     lint)
       needs test_libraries
       needs format
       echo clang-tidy-19:clang-tidy-19 shellcheck:shellcheck flake8:flake8 mypy:mypy \
-        eslint:eslint node-typescript:tsc
+        eslint:eslint node-typescript:tsc yamllint:yamllint
       ;;
     bench)
       needs test_libraries
       echo fuse3:fusermount3 wrk:wrk nginx:nginx h2o:h2o lighttpd:lighttpd caddy:caddy nodejs:node
       ;;
-    *) die "$1 is not a group of packages; use build, test, lint or bench" ;;
+    *) die "$1 is not a group of packages; use build, test, deploy, lint or bench" ;;
   esac
 }
 
@@ -96,6 +112,25 @@ install_packages() {
     die "could not install without help; as root, run: apt-get install ${packages[*]}"
 }
 
+# Debian 12 has no kustomize, and its docker-compose is the retired Python one.
+require_conda_tools() {
+  local prefix=$repo/build/tools
+  PATH=$prefix/bin:$PATH
+  is_present kustomize && is_present docker-compose && return
+  is_present micromamba || die "missing: kustomize and docker-compose (version 2 or later)." \
+    "Put them on PATH, or install micromamba, with which ./dev gets them from conda-forge"
+  say "installing kustomize and docker-compose from conda-forge into build/tools"
+  micromamba create -y -q -p "$prefix" --override-channels -c conda-forge \
+    kustomize docker-compose >&2
+}
+
+require_node_modules() {
+  local folder=$repo/tools/monitoring
+  [[ $folder/node_modules/.package-lock.json -nt $folder/package-lock.json ]] && return
+  say "installing the npm packages of tools/monitoring"
+  npm --prefix "$folder" ci --ignore-scripts --no-audit --no-fund >&2
+}
+
 # require GROUP...
 require() {
   local groups=$* group wanted need missing=()
@@ -107,4 +142,10 @@ require() {
     done
   done
   ((${#missing[@]} == 0)) || install_packages "${missing[@]}"
+  for group in "$@"; do
+    case $group in
+      deploy) require_conda_tools ;;
+      generate | format | lint) require_node_modules ;;
+    esac
+  done
 }
