@@ -34,7 +34,7 @@ needs() {
       needs test_libraries
       needs deb
       echo podman:podman runc:runc debootstrap:debootstrap prometheus:prometheus haproxy:haproxy \
-        busybox:busybox yq:yq git:git
+        busybox:busybox yq:yq git:git curl:curl
       ;;
     generate) echo nodejs:node npm:npm ;;
     format)

@@ -16,16 +16,17 @@
 #include <spdlog/sinks/base_sink.h>
 
 namespace loopserve::log {
-namespace {
-
-// While records keep coming the thread is never woken: it comes by itself at this period.
-constexpr std::chrono::milliseconds batch_period{10};
-constexpr std::chrono::seconds exit_patience{2};
 
 struct write_counts {
   std::atomic<std::uint64_t> writes{0};
   std::atomic<std::uint64_t> dropped{0};
 };
+
+namespace {
+
+// While records keep coming the thread is never woken: it comes by itself at this period.
+constexpr std::chrono::milliseconds batch_period{10};
+constexpr std::chrono::seconds exit_patience{2};
 
 /// Unlike spdlog's console sinks, it has no global mutex and does not flush each line.
 class descriptor_sink final : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {

@@ -213,6 +213,10 @@ class head_parser final : public beast::http::basic_parser<true> {
   // Parsing stops at the end of the head, so these have nothing to do.
   void on_response_impl(int, beast::string_view, int, beast::error_code&) override {}
   void on_header_impl(beast::error_code&) override {}
+  // Only newer versions of Beast have this one, so it cannot be marked as an override.
+  // NOLINTNEXTLINE(modernize-use-override,readability-convert-member-functions-to-static)
+  [[maybe_unused]] void on_trailer_field_impl(beast_field, beast::string_view, beast::string_view,
+                                              beast::error_code&) {}
   void on_body_init_impl(const boost::optional<std::uint64_t>&, beast::error_code&) override {}
   std::size_t on_body_impl(beast::string_view, beast::error_code&) override { return 0; }
   void on_chunk_header_impl(std::uint64_t, beast::string_view, beast::error_code&) override {}

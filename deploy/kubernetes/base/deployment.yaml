@@ -48,6 +48,7 @@ spec:
             periodSeconds: 2
             timeoutSeconds: 2
             failureThreshold: 2
+          # Fails only while the loop itself is stalled, never because storage is.
           livenessProbe:
             httpGet:
               path: /healthz

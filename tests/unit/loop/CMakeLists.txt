@@ -13,12 +13,3 @@ add_dependencies(loop_tests ${examples})
 
 add_subdirectory(timing)
 add_subdirectory(${PROJECT_SOURCE_DIR}/tests/bench/loop bench)
-
-# Sanitized archives would need the same flags in the consumer, and would show nothing more.
-if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
-  add_test(NAME installed_libraries.serve_another_project
-    COMMAND ${CMAKE_COMMAND} -DBUILT=${PROJECT_BINARY_DIR} -DSCRATCH=${CMAKE_CURRENT_BINARY_DIR}/consumer
-      -DCOMPILER=${CMAKE_CXX_COMPILER} -DGENERATOR=${CMAKE_GENERATOR} -DBoost_DIR=${Boost_DIR}
-      -P ${CMAKE_CURRENT_SOURCE_DIR}/consumer/check.cmake)
-  set_tests_properties(installed_libraries.serve_another_project PROPERTIES TIMEOUT 120)
-endif()

@@ -49,7 +49,7 @@ spec:
               {{ $labels.job }} takes {{ $value | humanizeDuration }} to the first byte, at p99.
 
         - alert: LoopserveLoopStuck
-          expr: loopserve_loop_current_stall_seconds > 10
+          expr: loopserve_loop_current_stall_seconds > 5
           labels:
             severity: critical
           annotations:

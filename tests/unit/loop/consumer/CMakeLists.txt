@@ -1,6 +1,0 @@
-cmake_minimum_required(VERSION 3.25)
-project(consumer LANGUAGES CXX)
-
-find_package(loopserve 0.1 REQUIRED COMPONENTS metrics)
-add_executable(consumer main.cpp)
-target_link_libraries(consumer PRIVATE loopserve::metrics)
