@@ -38,11 +38,11 @@ TEST_F(installed_deb, serves_under_its_hardened_unit_until_it_is_removed) {
       succeeds("echo hello >/var/www/html/index.html && "
                "echo 'drills = true' >>/etc/loopserve/loopserve.toml && "
                "sed -i s/:8080/:80/ /etc/loopserve/loopserve.toml"));
-  ASSERT_TRUE(prints("systemctl enable --now loopserve; systemctl is-active loopserve", "active"));
+  ASSERT_TRUE(succeeds("systemctl enable --now loopserve"));
   ASSERT_TRUE(prints("busybox wget -q -O - http://127.0.0.1/", "hello"));
 
   const std::string process = "/proc/$(systemctl show -P MainPID loopserve)";
-  EXPECT_TRUE(prints("stat -c %U " + process, "loopserve"));
+  EXPECT_TRUE(prints("stat -c user=%U " + process, "user=loopserve"));
   EXPECT_TRUE(prints("cat " + process + "/mounts | grep ' / ' | tail -n 1", " ro,"));
   // systemd's exposure score, in tenths: 0 is the tightest, and a unit with no sandbox gets 96.
   EXPECT_TRUE(succeeds("systemd-analyze security --threshold=20 loopserve"));
