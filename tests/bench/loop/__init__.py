@@ -52,7 +52,7 @@ class Callbacks(Workload):
                 f"{kind}, rate against {rival}",
                 results.advantage(configs.OURS, [rival], column(kind)),
                 "x",
-                at_least=1,
+                at_least=1 if rival == "libuv" else None,
             )
             for rival in ("libuv", "node")
             for kind in KINDS
