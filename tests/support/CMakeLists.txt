@@ -13,7 +13,7 @@ endif()
 find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json)
 
 # What it takes to drive the real binary from outside.
-add_library(daemon_support STATIC
+add_library(daemon_support STATIC browser.cpp
   background_load.cpp child_process.cpp daemon_process.cpp daemon_test.cpp http_client.cpp json.cpp
   process_facts.cpp scrape.cpp tcp_stream.cpp volume_controller.cpp)
 target_link_libraries(daemon_support PUBLIC test_support GTest::gmock PRIVATE Boost::json)

@@ -1,5 +1,5 @@
 #include "tests/e2e/diagnosis/asking.hpp"
-#include "tests/e2e/diagnosis/browser.hpp"
+#include "tests/support/browser.hpp"
 
 namespace loopserve::testing {
 namespace {

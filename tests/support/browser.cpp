@@ -1,4 +1,4 @@
-#include "tests/e2e/diagnosis/browser.hpp"
+#include "tests/support/browser.hpp"
 
 #include <stdexcept>
 
