@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <sys/sendfile.h>
+#include <sys/socket.h>
 
 #include <algorithm>
+#include <array>
 
 namespace loopserve::storage {
 namespace {
@@ -36,7 +38,7 @@ slice_reader::slice_reader(std::shared_ptr<const open_file> file, http::byte_ran
       end_{part.offset + part.length},
       zero_copy_{may_lend_pages(last_seen_)} {}
 
-bool slice_reader::can_send() const { return zero_copy_ && left() > copied_tail; }
+bool slice_reader::can_send() const { return left() > (zero_copy_ ? copied_tail : copied_piece); }
 
 http::body_step slice_reader::advance(const http::direct_socket& socket) {
   http::body_step step;
@@ -62,8 +64,7 @@ bool slice_reader::send(int socket, http::body_step& step) {
     const bool proved_fast = started_ && !is_slow();
     const std::size_t wanted =
         std::min(left() - copied_tail, proved_fast ? sent_piece : copied_piece);
-    auto position = static_cast<off_t>(offset_);
-    const ssize_t sent = ::sendfile(socket, file_->fd.get(), &position, wanted);
+    const ssize_t sent = send_piece(socket, wanted);
     if (sent <= 0) return explain_unsent(sent == 0 ? 0 : errno, step);
 
     offset_ += static_cast<std::uint64_t>(sent);
@@ -71,6 +72,17 @@ bool slice_reader::send(int socket, http::body_step& step) {
     before = note_pace(before);
   }
   return true;
+}
+
+ssize_t slice_reader::send_piece(int socket, std::size_t size) const {
+  auto position = static_cast<off_t>(offset_);
+  if (zero_copy_) return ::sendfile(socket, file_->fd.get(), &position, size);
+  // What the socket refuses is read again later, so a slow client holds no memory of ours.
+  std::array<char, 64 * 1024> bytes;
+  const ssize_t got =
+      ::pread(file_->fd.get(), bytes.data(), std::min(size, bytes.size()), position);
+  if (got <= 0) return got;
+  return ::send(socket, bytes.data(), static_cast<std::size_t>(got), MSG_NOSIGNAL);
 }
 
 bool slice_reader::explain_unsent(int error, http::body_step& step) {

@@ -17,7 +17,7 @@ class slice_reader {
  public:
   slice_reader(std::shared_ptr<const open_file> file, http::byte_range part);
 
-  /// Whether the next slice would go to a socket without being copied.
+  /// Whether the next slice is worth sending to a socket from the pool.
   bool can_send() const;
   /// With a socket, sends until that is full or the slice is spent; otherwise copies a piece.
   http::body_step advance(const http::direct_socket& socket);
@@ -29,6 +29,8 @@ class slice_reader {
  private:
   /// Returns whether the rest should now be copied.
   bool send(int socket, http::body_step& step);
+  /// Like sendfile, with or without a copy.
+  ssize_t send_piece(int socket, std::size_t size) const;
   bool explain_unsent(int error, http::body_step& step);
   void copy(http::body_step& step);
   /// Judges storage by a piece begun at `since`. Returns the time.

@@ -24,7 +24,7 @@ class Results:
     runs: dict[str, list[Figures]] = field(default_factory=dict)
 
     def values(self, server: str, column: str) -> list[float]:
-        return [run[column] for run in self.runs.get(server, [])]
+        return [run[column] for run in self.runs.get(server, []) if column in run]
 
     def median(self, server: str, column: str) -> float | None:
         values = self.values(server, column)
@@ -45,6 +45,8 @@ class Results:
 
     def _cell(self, server: str, column: str) -> str:
         values = self.values(server, column)
+        if not values:
+            return ""
         spread = f" ({number(min(values))} to {number(max(values))})" if len(values) > 1 else ""
         return number(statistics.median(values)) + spread
 

@@ -18,6 +18,7 @@ ALL: list[Workload] = [
     cpu.Revalidate(),
     cpu.Pipelined(),
     cpu.Large(),
+    cpu.LargeNew(),
     site_features.Compressed(),
     site_features.Listing(),
     site_features.Dressed(),

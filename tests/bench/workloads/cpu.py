@@ -1,7 +1,9 @@
 """CPU time per request, on files that are in memory."""
 
 import asyncio
+import os
 import statistics
+import time
 from pathlib import Path
 from typing import Sequence
 
@@ -156,10 +158,13 @@ class Logged(Site):
 
 class Large(CpuWorkload):
     name = "large"
-    summary = "one 16 MiB file"
+    summary = "one 16 MiB file, an hour old"
+    age_seconds = 3600
 
     def prepare(self, folder: Path) -> None:
         self.files = self.sequence = [content.write_file(folder, "/large.bin", 16 * MIB)]
+        modified = time.time() - self.age_seconds
+        os.utime(content.file_at(folder, self.files[0]), (modified, modified))
         self.setup = Setup(folder)
 
     def requests_served(self, load: wrk.Load) -> float:
@@ -169,3 +174,11 @@ class Large(CpuWorkload):
     def judge(self, results: Results) -> list[Finding]:
         ratio = results.advantage(OURS, PEERS, THROUGHPUT, more_is_better=True)
         return [*super().judge(results), Finding("our throughput over the best peer's", ratio, "x")]
+
+
+class LargeNew(Large):
+    name = "large-new"
+    summary = "one 16 MiB file that was just written, which loopserve copies for a minute"
+    servers = (OURS, "nginx-sendfile", "lighttpd")
+    rounds = 2
+    age_seconds = 0
