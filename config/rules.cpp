@@ -31,6 +31,20 @@ bool is_the_servers_own(std::string_view name) {
   return std::ranges::count(own, to_lower(name)) != 0;
 }
 
+bool has_registered_top_level(std::string_view media_type) {
+  constexpr auto levels = std::to_array<std::string_view>(
+      {"application/", "audio/", "font/", "image/", "message/", "model/", "text/", "video/"});
+  return std::ranges::any_of(levels, [&](auto level) { return media_type.starts_with(level); });
+}
+
+/// Whether the rule would match the path that it leads to.
+bool leads_to_itself(const redirect_rule& rule) {
+  const std::string_view from = rule.from;
+  const std::string_view to = std::string_view{rule.to}.substr(0, rule.to.find_first_of("?#"));
+  if (to.starts_with("//")) return false;  // another host
+  return from.ends_with('*') ? to.starts_with(from.substr(0, from.size() - 1)) : to == from;
+}
+
 class rules_reader {
  public:
   explicit rules_reader(const std::string& file) : file_{&file} {}
@@ -46,6 +60,7 @@ class rules_reader {
   header_rule read_headers(const toml::table& table) const {
     header_rule rule;
     for (const auto& [key, node] : table) {
+      check_not_a_setting(key, node);
       const std::string value = text_of(key, node);
       if (key == "path") {
         rule.glob = value;
@@ -86,6 +101,8 @@ class rules_reader {
   void read_types(const toml::node& node, site_rules& into) const {
     if (!node.is_table()) refuse(node, "types is a table; start it with [types]");
     for (const auto& [key, type] : *node.as_table()) {
+      // Some extensions, such as .root and .config, have the name of a setting.
+      if (!has_registered_top_level(type.value_or(""))) check_not_a_setting(key, type);
       const std::string value = text_of(key, type);
       const std::string extension = to_lower(key.str().substr(key.str().starts_with('.') ? 1 : 0));
       if (value.find('/') == std::string::npos ||
@@ -110,7 +127,6 @@ class rules_reader {
   }
 
   std::string text_of(const toml::key& key, const toml::node& node) const {
-    check_not_a_setting(key, node);
     if (!node.is_string() || !is_header_value(node.as_string()->get())) {
       refuse(node, fmt::format("{} needs one line of text, in quotes", quote(key.str())));
     }
@@ -132,6 +148,9 @@ class rules_reader {
       refuse(table, R"(a star can only be the last segment, as in from = "/old/*", to = "/new/*")");
     }
     if (rule.to.find(' ') != std::string::npos) refuse(table, "to is a URL; write a space as %20");
+    if (leads_to_itself(rule)) {
+      refuse(table, "the redirect matches its own target, so it would never end; narrow its from");
+    }
   }
 
   const std::string* file_;

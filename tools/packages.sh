@@ -23,6 +23,7 @@ needs() {
       ;;
     test)
       needs test_libraries
+      echo apache2-utils:htpasswd apt:apt-get dpkg:dpkg-deb gzip:gzip vpx-tools:vpxenc
       echo fuse3:fusermount3 nodejs:node prometheus:prometheus curl:curl strace:strace \
         iproute2:ip e2fsprogs:mkfs.ext4 chromium:chromium wget:wget brotli:brotli zstd:zstd
       ;;

@@ -32,8 +32,8 @@ table { width: 100%; border-collapse: collapse; table-layout: fixed }
 th, td { padding: .3rem .5rem; text-align: right; border-bottom: 1px solid #8883 }
 th:first-child, td:first-child { text-align: left; overflow-wrap: anywhere; white-space: pre-wrap }
 th:nth-child(2) { width: 5.5rem }
-th:nth-child(3) { width: 9rem }
-td + td { font-variant-numeric: tabular-nums; opacity: .75 }
+th:nth-child(3) { width: 10rem }
+td + td { white-space: nowrap; font-variant-numeric: tabular-nums; opacity: .75 }
 tr:hover td { background: #8881 }
 a { text-decoration: none }
 th a { color: inherit }
@@ -81,7 +81,8 @@ void append_size(std::string& out, std::uint64_t bytes) {
     return;
   }
   std::size_t unit = 0;
-  for (; bytes >= 1024 * 1024; bytes /= 1024) ++unit;
+  constexpr std::uint64_t rounds_to_next_unit = 1024 * 1024 - 51;
+  for (; bytes >= rounds_to_next_unit; bytes /= 1024) ++unit;
   const std::uint64_t tenths = (bytes * 10 + 512) / 1024;
   out.append(fmt::format_int{tenths / 10}.c_str()).append({'.', static_cast<char>('0' + tenths % 10)});
   out.append(units[unit]);
@@ -97,8 +98,8 @@ void append_html_row(std::string& out, const folder_item& item) {
   out.append(slash).append("</a><td>");
   if (!item.is_folder) append_size(out, item.size);
   out.append("<td>");
-  if (item.modified != http::date{}) {
-    append_time(out, FMT_COMPILE("{:04}-{:02}-{:02} {:02}:{:02}"), item.modified);
+  if (item.modified) {
+    append_time(out, FMT_COMPILE("{:04}-{:02}-{:02} {:02}:{:02}"), *item.modified);
   }
   out += '\n';
 }
@@ -127,9 +128,9 @@ void append_json(std::string& out, const listing_view& view, const std::vector<f
     out.append(R"(,"href":")").append(http::encode_path(item.name));
     out.append(item.is_folder ? R"(/","type":"folder")" : R"(","type":"file","size":)");
     if (!item.is_folder) out.append(fmt::format_int{item.size}.c_str());
-    if (item.modified != http::date{}) {
+    if (item.modified) {
       append_time(out, FMT_COMPILE(R"(,"modified":"{:04}-{:02}-{:02}T{:02}:{:02}:{:02}Z")"),
-                  item.modified);
+                  *item.modified);
     }
     out += '}';
   }

@@ -3,6 +3,7 @@
 #include <crypt.h>
 
 #include <algorithm>
+#include <array>
 #include <memory>
 
 #include <fmt/format.h>
@@ -18,21 +19,31 @@ namespace {
 
 constexpr std::size_t largest_password_file = std::size_t{16} << 20U;
 
+/// libcrypt checks only the salt, so a hash cut in pasting would lock its user out in silence.
+bool is_whole(std::string_view hash) {
+  struct scheme {
+    std::string_view prefix;
+    std::size_t last_field_size;
+  };
+  constexpr auto schemes = std::to_array<scheme>(
+      {{"$1$", 22}, {"$2", 53}, {"$5$", 43}, {"$6$", 86}, {"$7$", 43}, {"$y$", 43}, {"$gy$", 43}});
+  for (const auto& [prefix, last_field_size] : schemes) {
+    if (hash.starts_with(prefix)) return hash.size() - hash.rfind('$') - 1 == last_field_size;
+  }
+  return !hash.starts_with('$') || std::ranges::count(hash, '$') >= 3;
+}
+
 /// What is wrong with a hash; empty if nothing is.
 std::string_view fault_of(const std::string& hash) {
   if (hash.starts_with("$apr1$")) return "Apache's MD5 hash is not supported";
   if (hash.starts_with('{')) return "SHA-1 and other {SCHEME} hashes are not supported";
   constexpr std::size_t des_size = 13;
-  constexpr std::size_t bcrypt_size = 60;
   const int verdict = ::crypt_checksalt(hash.c_str());
   if (verdict == CRYPT_SALT_INVALID || verdict == CRYPT_SALT_METHOD_DISABLED ||
       (!hash.starts_with('$') && hash.size() != des_size)) {
     return "the password is not a bcrypt or crypt hash";
   }
-  const bool cut = hash.starts_with("$2")
-                       ? hash.size() != bcrypt_size
-                       : hash.starts_with('$') && std::ranges::count(hash, '$') < 3;
-  return cut ? "the hash is incomplete" : "";
+  return is_whole(hash) ? "" : "the hash is incomplete, or has something after it";
 }
 
 std::string read_text(const std::string& path) {

@@ -17,8 +17,8 @@ bool is_file(const storage::answer& answer) {
 }
 
 /// Whether a request is for a page, rather than for something that a page uses.
-bool is_navigation(const http::request& asked, std::string_view path) {
-  const std::string type = http::media_type_of(path);
+bool is_navigation(const http::request& asked, std::string_view path, const rules& in_force) {
+  const std::string type = http::media_type_of(path, in_force.types);
   if (type != http::unknown_media_type && !type.starts_with("text/html")) return false;
   const std::string_view mode = asked[http::field::fetch_mode];
   const std::string_view accept = asked[http::field::accept];
@@ -31,8 +31,12 @@ bool is_navigation(const http::request& asked, std::string_view path) {
 http::response listing_response(const http::request& asked, const listing_view& view,
                                 const storage::listing& made) {
   const http::validators current{.etag = made.etag, .proven_from = http::date::max()};
-  const bool unchanged =
-      http::evaluate_preconditions(asked, current) == http::precondition::not_modified;
+  const http::precondition condition = http::evaluate_preconditions(asked, current);
+  // A listing has no date, so If-Unmodified-Since says nothing about it.
+  if (condition == http::precondition::failed && !asked[http::field::if_match].empty()) {
+    return http::make_error(412, "the listing is not the version that the request names");
+  }
+  const bool unchanged = condition == http::precondition::not_modified;
   const http::header_list list{
       .general = {{"ETag", made.etag}, {"Cache-Control", "no-cache"}, {"Vary", "Accept"}},
       .content = {{"Content-Type", std::string{view.media_type()}},
@@ -194,7 +198,7 @@ site::attempt site::serve_listing(const http::request& asked, const http::checke
 
 site::attempt site::serve_absence(const http::request& asked, const http::checked_path& path,
                                   findings& known) {
-  if (rules_->spa && is_navigation(asked, path.text())) {
+  if (rules_->spa && is_navigation(asked, path.text(), *rules_)) {
     const http::checked_path index = http::checked_path::root().plus("index.html", derived_);
     std::optional<storage::answer> app = known.file(index, need::required);
     if (!app) return std::nullopt;

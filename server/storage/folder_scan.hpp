@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,7 +15,7 @@ struct folder_item {
   std::string name;
   bool is_folder = false;
   std::uint64_t size = 0;
-  http::date modified;
+  std::optional<http::date> modified;  ///< a mount point has none
 };
 
 /// The entries of a folder that a request would be given. `go_on` is told of each, and may throw.

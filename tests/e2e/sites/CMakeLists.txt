@@ -1,0 +1,1 @@
+loopserve_add_test(sites_tests LIBRARIES daemon_support PROPERTIES LABELS e2e ${small_quarantine})
