@@ -60,6 +60,9 @@ class folder_read::scan_job final : public timed_job {
       parent_->context_.trouble.hidden(path_, "the daemon's user may not list it; change its permissions");
     } else if (error_ == EFBIG) {
       made_.failed = failure::too_large;
+    } else if (error_ == ETIMEDOUT) {
+      made_.failed = failure::timeout;
+      parent_->context_.trouble.timeout(path_);
     } else if (error_ != 0) {
       made_.failed = failure_of(error_);
       parent_->context_.trouble.io_error(path_, error_);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include <limits>
+#include <map>
 
 #include "server/http/target.hpp"
 
@@ -17,10 +18,12 @@ class folder_scanner {
         root_{from.root},
         mounts_{from.mounts.current()},
         prefix_{path.empty() ? "" : path + '/'} {
-    const resolution folder = walk_to(path);
+    const resolution folder =
+        walk_to(path, {.settled_turns = std::numeric_limits<unsigned>::max()});
     if (folder.what != resolution::kind::node) {
       throw os_error{folder.error != 0 ? folder.error : ENOENT};
     }
+    own_mount_ = folder.found_on->point;
     const std::string itself = path_of(folder.node);
     if (read_link(AT_FDCWD, itself.c_str(), real_path_) != 0) throw os_error{ENOENT};
     listing_.reset(::opendir(itself.c_str()));
@@ -42,10 +45,11 @@ class folder_scanner {
       return folder_item{.name = name, .is_folder = true};
     }
     const int folder = ::dirfd(listing_.get());
+    passes held;  // until the last look at where a link leads
     file_status status;
     int error = read_status(folder, name, status, AT_SYMLINK_NOFOLLOW);
     if (error == 0 && status.is_link()) {
-      const resolution target = walk_to(prefix_ + name);
+      const resolution target = follow_link(prefix_ + name, held);
       if (target.what != resolution::kind::node) return std::nullopt;
       status = target.status;
     }
@@ -55,7 +59,8 @@ class folder_scanner {
       return std::nullopt;
     }
 
-    const bool open_to_all = status.is_folder() ? (status.mode & 0111U) == 0111U : (status.mode & 0444U) == 0444U;
+    const bool open_to_all =
+        status.is_folder() ? (status.mode & 0111U) == 0111U : (status.mode & 0444U) == 0444U;
     if (!open_to_all && ::faccessat(folder, name, status.is_folder() ? X_OK : R_OK, 0) != 0) {
       return std::nullopt;
     }
@@ -64,9 +69,22 @@ class folder_scanner {
   }
 
  private:
-  resolution walk_to(const std::string& path) const {
-    const route any_mount{.settled_turns = std::numeric_limits<unsigned>::max()};
-    return resolve({root_, volume_->link_targets, *mounts_}, path, any_mount);
+  using passes = std::map<std::string, mount_gates::pass>;
+
+  resolution walk_to(const std::string& path, const route& allowed) const {
+    return resolve({root_, volume_->link_targets, *mounts_}, path, allowed);
+  }
+
+  resolution follow_link(const std::string& path, passes& held) const {
+    resolution found = walk_to(path, {own_mount_});
+    while (found.what == resolution::kind::other_mount) {
+      const route next = found.next;
+      if (next.mount_point != own_mount_) {
+        held.try_emplace(next.mount_point, volume_->listing_gates, next.mount_point);
+      }
+      found = walk_to(path, next);
+    }
+    return found;
   }
 
   volume* volume_;
@@ -74,6 +92,7 @@ class folder_scanner {
   std::shared_ptr<const mount_table> mounts_;
   std::string prefix_;
   std::string real_path_;
+  std::string own_mount_;
   std::vector<std::string> mount_points_;
   std::unique_ptr<DIR, int (*)(DIR*)> listing_{nullptr, ::closedir};
 };

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "server/storage/entry.hpp"
+#include "server/storage/mount_gates.hpp"
 #include "server/storage/resolver.hpp"
 #include "server/storage/secrets.hpp"
 
@@ -19,6 +20,7 @@ struct volume {
   watch_set watches;
   mount_watcher mounts;
   std::atomic<std::size_t> listing_bytes{0};  ///< held by listings that are being made or sent
+  mount_gates listing_gates{};
 };
 
 struct load_request {
