@@ -11,8 +11,8 @@ namespace loopserve {
 
 /// One request's wait for a result that several may share. Destroying it withdraws the request.
 template <class Result>
-class ticket
-    : public boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>> {
+class ticket : public boost::intrusive::list_base_hook<
+                   boost::intrusive::link_mode<boost::intrusive::auto_unlink>> {
  public:
   explicit ticket(waker& wake) : waker_{&wake} {}
 

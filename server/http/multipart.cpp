@@ -12,9 +12,10 @@ class multipart_body final : public body_source {
   multipart_body(std::span<const byte_range> parts, multipart_options options)
       : parts_{parts.begin(), parts.end()}, options_{std::move(options)} {
     for (const byte_range part : parts_) {
-      texts_->push_back(fmt::format("\r\n--{}\r\nContent-Type: {}\r\nContent-Range: {}\r\n\r\n",
-                                    options_.boundary, options_.media_type,
-                                    fmt::format(content_range_format, part.offset, part.end() - 1, options_.file_size)));
+      texts_->push_back(fmt::format(
+          "\r\n--{}\r\nContent-Type: {}\r\nContent-Range: {}\r\n\r\n", options_.boundary,
+          options_.media_type,
+          fmt::format(content_range_format, part.offset, part.end() - 1, options_.file_size)));
       size_ += part.length;
     }
     texts_->push_back(fmt::format("\r\n--{}--\r\n", options_.boundary));
@@ -55,7 +56,6 @@ class multipart_body final : public body_source {
 };
 
 }  // namespace
-
 
 std::unique_ptr<body_source> make_multipart(std::span<const byte_range> parts,
                                             multipart_options options) {

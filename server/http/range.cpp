@@ -14,8 +14,8 @@ constexpr std::uint64_t beyond_any_file = std::numeric_limits<std::uint64_t>::ma
 
 std::optional<std::uint64_t> parse_position(std::string_view digits) {
   std::uint64_t value = beyond_any_file;  // stays so if the number is too large
-  const char* const end = digits.data() + digits.size();
-  if (digits.empty() || std::from_chars(digits.data(), end, value).ptr != end) return std::nullopt;
+  const auto* const end = std::from_chars(digits.begin(), digits.end(), value).ptr;
+  if (digits.empty() || end != digits.end()) return std::nullopt;
   return value;
 }
 

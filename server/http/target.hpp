@@ -38,7 +38,8 @@ class checked_path {
   static checked_path root() { return {"", false}; }
 
  private:
-  checked_path(std::string_view text, bool may_be_hidden) : text_{text}, may_be_hidden_{may_be_hidden} {}
+  checked_path(std::string_view text, bool may_be_hidden)
+      : text_{text}, may_be_hidden_{may_be_hidden} {}
 
   std::string_view text_;
   bool may_be_hidden_;

@@ -58,7 +58,9 @@ class access_log::queue final : public record_queue {
 };
 
 access_log::access_log(int fd, access_format format, std::vector<http::network> trusted_proxies)
-    : trusted_proxies_{std::move(trusted_proxies)}, queue_{std::make_shared<queue>(format)}, writer_{queue_, fd, "access-log", "%v"} {}
+    : trusted_proxies_{std::move(trusted_proxies)},
+      queue_{std::make_shared<queue>(format)},
+      writer_{queue_, fd, "access-log", "%v"} {}
 
 void access_log::on_exchange(const http::request& asked, const http::outcome& result) {
   const bool queued = queue_->push({.time = std::chrono::system_clock::now(),

@@ -1,5 +1,6 @@
 #include "server/log/daemon_log.hpp"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <vector>
@@ -30,13 +31,14 @@ class daemon_log::queue final : public record_queue {
   bool drain(spdlog::logger& out) override {
     constexpr std::array levels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn,
                                 spdlog::level::err};
-    const auto newest_first = take_all();
-    for (auto each = newest_first.rbegin(); each != newest_first.rend(); ++each) {
-      const record& line = **each;
+    auto records = take_all();
+    std::ranges::reverse(records);
+    for (const auto& each : records) {
+      const record& line = *each;
       out.log(line.time, {}, levels[static_cast<std::size_t>(line.severity)],
               one_line(line.message));
     }
-    return !newest_first.empty();
+    return !records.empty();
   }
 
  private:

@@ -149,7 +149,8 @@ http::header_list file_responder::make_headers(const storage::entry& file,
   if (with) list.content.push_back({"Content-Encoding", std::string{to_string(*with)}});
   if (negotiated) list.general.push_back({"Vary", "Accept-Encoding"});
   if (why == role::fallback) list.general.push_back({"Vary", "Accept, Sec-Fetch-Mode"});
-  apply_header_rules(rules_, file.path, why == role::itself ? caching::by_rules : caching::ours, list);
+  apply_header_rules(rules_, file.path, why == role::itself ? caching::by_rules : caching::ours,
+                     list);
   list.general.shrink_to_fit();
   list.content.shrink_to_fit();
   return list;
@@ -203,7 +204,8 @@ void file_responder::attach_parts(const http::range_selection& ranges, const fil
   options.open = [files = files_, body, &wake](http::byte_range part) {
     return files->stream(*body, part, wake);
   };
-  made.stream = http::make_multipart({ranges.parts.data(), ranges.parts.size()}, std::move(options));
+  made.stream =
+      http::make_multipart({ranges.parts.data(), ranges.parts.size()}, std::move(options));
   made.headers = std::make_shared<http::header_list>(std::move(list));
 }
 

@@ -68,10 +68,10 @@ void append_time(std::string& out, const Pattern& pattern, http::date when) {
   const std::chrono::year_month_day day{midnight};
   const std::chrono::hh_mm_ss time{when - midnight};
   std::array<char, 64> text;
-  out.append(text.data(), fmt::format_to(text.data(), pattern, int{day.year()},
-                                         unsigned{day.month()}, unsigned{day.day()},
-                                         time.hours().count(), time.minutes().count(),
-                                         time.seconds().count()));
+  out.append(text.data(),
+             fmt::format_to(text.data(), pattern, int{day.year()}, unsigned{day.month()},
+                            unsigned{day.day()}, time.hours().count(), time.minutes().count(),
+                            time.seconds().count()));
 }
 
 void append_size(std::string& out, std::uint64_t bytes) {
@@ -84,7 +84,8 @@ void append_size(std::string& out, std::uint64_t bytes) {
   constexpr std::uint64_t rounds_to_next_unit = 1024 * 1024 - 51;
   for (; bytes >= rounds_to_next_unit; bytes /= 1024) ++unit;
   const std::uint64_t tenths = (bytes * 10 + 512) / 1024;
-  out.append(fmt::format_int{tenths / 10}.c_str()).append({'.', static_cast<char>('0' + tenths % 10)});
+  out.append(fmt::format_int{tenths / 10}.c_str())
+      .append({'.', static_cast<char>('0' + tenths % 10)});
   out.append(units[unit]);
 }
 
@@ -104,7 +105,8 @@ void append_html_row(std::string& out, const folder_item& item) {
   out += '\n';
 }
 
-void append_html(std::string& out, const listing_view& view, const std::vector<folder_item>& items) {
+void append_html(std::string& out, const listing_view& view,
+                 const std::vector<folder_item>& items) {
   out += page_start;
   out += fmt::format("<title>Index of {0}</title>\n<h1>Index of {0}</h1>\n<table>\n<tr>",
                      html_text(view.path));
@@ -120,7 +122,8 @@ void append_html(std::string& out, const listing_view& view, const std::vector<f
   out += "</table>\n";
 }
 
-void append_json(std::string& out, const listing_view& view, const std::vector<folder_item>& items) {
+void append_json(std::string& out, const listing_view& view,
+                 const std::vector<folder_item>& items) {
   out.append(R"({"path":)").append(to_json_string(view.path)).append(R"(,"entries":[)");
   for (const folder_item& item : items) {
     out.append(&item == items.data() ? "\n" : ",\n");
@@ -155,7 +158,8 @@ listing_view::listing_view(std::string shown_path, bool top, std::string_view ac
                            std::string_view query)
     : path{std::move(shown_path)},
       is_top{top},
-      json{http::named_weight(accept, "application/json") > http::named_weight(accept, "text/html")} {
+      json{http::named_weight(accept, "application/json") >
+           http::named_weight(accept, "text/html")} {
   http::take_until(query, '?');
   while (!query.empty()) {
     const std::string_view parameter = http::take_until(query, '&');

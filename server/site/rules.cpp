@@ -20,8 +20,8 @@ void set_header(http::header_list& list, std::string_view name, const std::strin
                 caching who) {
   const std::string lower = http::lowercase(name);
   // Such a response is not the file that the rule is about, so it does not have its type either.
-  if (who == caching::ours && (steers_caches(lower) || lower == "content-type" ||
-                               lower == "content-disposition")) {
+  if (who == caching::ours &&
+      (steers_caches(lower) || lower == "content-type" || lower == "content-disposition")) {
     return;
   }
   const auto same = [&lower](const http::header& each) {

@@ -125,7 +125,8 @@ site::attempt site::route(const http::request& asked, findings& known) {
     if (attempt moved = find_redirect(*rules_, path->text(), query)) return moved;
   }
   if (!rules_->dotfiles && path->is_hidden()) {
-    files_->report_hidden(path->text(), "names that start with a dot are hidden without --dotfiles");
+    files_->report_hidden(path->text(),
+                          "names that start with a dot are hidden without --dotfiles");
     return serve_not_found(asked, known);
   }
   return serve_path(asked, *path, known);
@@ -151,7 +152,8 @@ site::attempt site::serve_path(const http::request& asked, const http::checked_p
   std::optional<storage::answer> file = known.file(named, need::required);
   if (!file) return std::nullopt;
   if (!file->found) return explain_failure(file->failed);
-  if (is_file(*file)) return responder_.respond(asked, named, std::move(*file), role::itself, known);
+  if (is_file(*file))
+    return responder_.respond(asked, named, std::move(*file), role::itself, known);
   return serve_other(asked, path, file->found->kind, known);
 }
 

@@ -27,8 +27,8 @@ std::uint64_t cache::hash_of(std::string_view path) const {
 
 std::uint64_t cache::cost_of(const entry& held) {
   constexpr std::uint64_t tables_and_allocator = 256;
-  return sizeof(entry) + tables_and_allocator + held.path.size() +
-         held.presentation_bytes + (held.bytes ? held.size : 0);
+  return sizeof(entry) + tables_and_allocator + held.path.size() + held.presentation_bytes +
+         (held.bytes ? held.size : 0);
 }
 
 const std::shared_ptr<entry>* cache::find(std::string_view path) const {

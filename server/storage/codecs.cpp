@@ -19,8 +19,8 @@ std::size_t compress_zstd(std::string_view input, std::string& out) {
 std::size_t compress_brotli(std::string_view input, std::string& out) {
   std::size_t size = out.size();
   const bool fits = BrotliEncoderCompress(5, 20, BROTLI_MODE_GENERIC, input.size(),
-                                          reinterpret_cast<const std::uint8_t*>(input.data()), &size,
-                                          reinterpret_cast<std::uint8_t*>(out.data())) != 0;
+                                          reinterpret_cast<const std::uint8_t*>(input.data()),
+                                          &size, reinterpret_cast<std::uint8_t*>(out.data())) != 0;
   return fits ? size : 0;
 }
 
@@ -30,7 +30,8 @@ std::size_t compress_gzip(std::string_view input, std::string& out) {
                   .avail_in = static_cast<uInt>(input.size()),
                   .next_out = reinterpret_cast<Bytef*>(out.data()),
                   .avail_out = static_cast<uInt>(out.size())};
-  if (deflateInit2(&stream, 6, Z_DEFLATED, window_with_gzip_header, 8, Z_DEFAULT_STRATEGY) != Z_OK) {
+  if (deflateInit2(&stream, 6, Z_DEFLATED, window_with_gzip_header, 8, Z_DEFAULT_STRATEGY) !=
+      Z_OK) {
     return 0;
   }
   const bool fits = deflate(&stream, Z_FINISH) == Z_STREAM_END;

@@ -22,7 +22,8 @@ class budgeted_text {
   void reserve_for(const folder_item& item) {
     const std::size_t bytes = 160 + 3 * item.name.size();  // the item, and about its line
     share_ += bytes;
-    if ((volume_->listing_bytes += bytes) > listing_budget && share_ > unbudgeted_listing) {
+    const std::size_t all = volume_->listing_bytes += bytes;
+    if (all > listing_budget && share_ > unbudgeted_listing) {
       throw os_error{share_ > listing_budget ? EFBIG : ENOMEM};
     }
   }
@@ -57,7 +58,8 @@ class folder_read::scan_job final : public timed_job {
       made_.kind = entry_kind::missing;
     } else if (error_ == EACCES || error_ == EPERM) {
       made_.kind = entry_kind::forbidden;
-      parent_->context_.trouble.hidden(path_, "the daemon's user may not list it; change its permissions");
+      parent_->context_.trouble.hidden(path_,
+                                       "the daemon's user may not list it; change its permissions");
     } else if (error_ == EFBIG) {
       made_.failed = failure::too_large;
     } else if (error_ == ETIMEDOUT) {

@@ -17,7 +17,15 @@ namespace loopserve::storage {
 class store;
 struct shared_load;
 
-enum class failure : std::uint8_t { none, timeout, queue_full, out_of_resources, no_root, too_large, io };
+enum class failure : std::uint8_t {
+  none,
+  timeout,
+  queue_full,
+  out_of_resources,
+  no_root,
+  too_large,
+  io
+};
 
 inline failure failure_of(int error) {
   const bool ours = error == EMFILE || error == ENFILE || error == ENOMEM;
@@ -39,7 +47,8 @@ struct answer {
 /// One request's wait for storage. Destroying it withdraws the request.
 class lookup : public boost::intrusive::list_base_hook<> {
  public:
-  lookup(store& owner, need how, waker& wake) : store_{&owner}, waker_{&wake}, counted_{how == need::required} {}
+  lookup(store& owner, need how, waker& wake)
+      : store_{&owner}, waker_{&wake}, counted_{how == need::required} {}
   lookup(const lookup&) = delete;
   lookup& operator=(const lookup&) = delete;
   ~lookup();

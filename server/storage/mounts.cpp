@@ -17,7 +17,7 @@ std::string unescape_mount_point(std::string_view text) {
   std::string plain{http::take_until(text, '\\')};
   while (text.size() >= 3) {
     unsigned char byte = 0;
-    std::from_chars(text.data(), text.data() + 3, byte, 8);
+    std::from_chars(text.begin(), text.begin() + 3, byte, 8);
     text.remove_prefix(3);
     plain.append(1, static_cast<char>(byte)).append(http::take_until(text, '\\'));
   }

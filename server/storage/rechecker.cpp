@@ -53,7 +53,9 @@ class rechecker::batch final : public job {
   }
 
   void done() override { parent_->finish(*this); }
-  std::string_view subject() const override { return paths_.c_str(); }
+  std::string_view subject() const override {
+    return std::string_view{paths_}.substr(0, paths_.find('\0'));
+  }
 
   const queue_id queue;
   std::vector<item> items;

@@ -9,7 +9,8 @@
 
 namespace loopserve::storage {
 
-secret_files::secret_files(const std::vector<std::string>& paths, bool anywhere) : anywhere_{anywhere} {
+secret_files::secret_files(const std::vector<std::string>& paths, bool anywhere)
+    : anywhere_{anywhere} {
   namespace fs = std::filesystem;
   for (const std::string& given : paths) {
     std::error_code ignored;

@@ -173,7 +173,7 @@ route store::first_route(std::string_view path) const {
   return {mounts_->find(full).point};
 }
 
-bool store::start(shared_load& load, route allowed) {
+bool store::start(shared_load& load, const route& allowed) {
   for (lookup& waiter : load.waiters) account(waiter);
 
   const queue_id queue = loop_->pool().queue(allowed.mount_point);
@@ -208,7 +208,7 @@ void store::finish(load_job& ended) {
   if (took <= slowest_pace) pace = std::max(took, pace * 7 / 8);
   switch (result.what) {
     case load_result::kind::other_mount:
-      start(load, std::move(result.next));
+      start(load, result.next);
       return;
     case load_result::kind::loaded:
     case load_result::kind::unchanged:

@@ -76,7 +76,7 @@ class store final : private rechecker::listener {
   shared_load& load_for(std::string_view path);
   route first_route(std::string_view path) const;
   /// Gives the load a new job. If the queue is full, ends it and returns false.
-  bool start(shared_load& load, route allowed);
+  bool start(shared_load& load, const route& allowed);
   void finish(load_job& ended);
   void learn_layout(const load_result& result);
   void deliver(shared_load& load, load_result& result, time_point read_at);

@@ -196,7 +196,7 @@ class head_parser final : public beast::http::basic_parser<true> {
   bool is_folded(std::string_view name, std::string_view value) const {
     const std::less<> before;
     return before(value.data(), name.data()) || before(&input_.back(), value.data()) ||
-           std::find(name.data() + name.size(), value.data(), '\n') != value.data();
+           std::find(name.end(), value.begin(), '\n') != value.begin();
   }
 
   void keep(http::field which, std::string_view value) {
