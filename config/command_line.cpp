@@ -90,6 +90,10 @@ void validate(const subcommand& chosen, const settings& values) {
   if (chosen.needs_root && values.root.empty()) {
     throw error{"no directory to serve; name one, as in: loopserve ./public (or see --help)"};
   }
+  if (chosen.needs_root && values.tls_cert.empty() != values.tls_key.empty()) {
+    throw error{fmt::format("--tls-cert and --tls-key go together; add {}",
+                            values.tls_key.empty() ? "--tls-key" : "--tls-cert")};
+  }
   if (chosen.needs_root && values.listen.port != 0 && values.listen == values.admin_listen) {
     throw error{fmt::format("--listen and --admin-listen are both {}; give one another port",
                             to_string(values.listen))};

@@ -62,6 +62,8 @@ struct settings {
   endpoint listen{"127.0.0.1", 8080};
   endpoint admin_listen{"127.0.0.1", 9464};
   std::filesystem::path admin_token_file;
+  std::filesystem::path tls_cert;
+  std::filesystem::path tls_key;
   bool reuse_port = false;
   std::string health_path;
   bool listing = false;

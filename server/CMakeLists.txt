@@ -5,6 +5,8 @@ endif()
 find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS url json)
 find_package(fmt CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
+find_package(OpenSSL 3.0 REQUIRED)
+pkg_check_modules(nghttp2 REQUIRED IMPORTED_TARGET libnghttp2>=1.50)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(codecs REQUIRED IMPORTED_TARGET libbrotlienc libzstd zlib)
 pkg_check_modules(crypt REQUIRED IMPORTED_TARGET libcrypt)
@@ -19,7 +21,8 @@ endfunction()
 
 loopserve_add_part(http PUBLIC Boost::headers fmt::fmt PRIVATE Boost::url)
 loopserve_add_part(log PUBLIC loopserve_http loopserve::loop PRIVATE spdlog::spdlog)
-loopserve_add_part(transport PUBLIC loopserve_log loopserve::metrics)
+loopserve_add_part(transport PUBLIC loopserve_log loopserve::metrics
+  PRIVATE OpenSSL::SSL PkgConfig::nghttp2)
 loopserve_add_part(storage PUBLIC loopserve_log loopserve::metrics
   PRIVATE PkgConfig::codecs PkgConfig::xxhash)
 loopserve_add_part(site PUBLIC loopserve_storage PRIVATE PkgConfig::crypt)

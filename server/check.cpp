@@ -7,9 +7,17 @@
 #include "server/base/errors.hpp"
 #include "server/site_settings.hpp"
 #include "server/storage/root.hpp"
+#include "server/transport/tls_context.hpp"
 
 namespace loopserve {
 namespace {
+
+void check_certificate(const transport::tls_files& files) {
+  const transport::tls_context context{files, transport::read_tls_pair(files)};
+  if (const std::string problem = context.date_problem(http::current_date()); !problem.empty()) {
+    throw startup_error{"--tls-cert " + files.certificate.string() + ": " + problem};
+  }
+}
 
 void check_folder(const std::string& root, const config::settings& settings) {
   std::packaged_task<int()> attempt{[root] { return storage::try_root(root); }};
@@ -34,7 +42,8 @@ std::string absolute_root(const config::settings& settings) {
 }
 
 std::vector<std::string> secret_paths(const config::settings& settings) {
-  std::vector<std::string> paths{settings.config, settings.admin_token_file, settings.htpasswd};
+  std::vector<std::string> paths{settings.config, settings.admin_token_file, settings.htpasswd,
+                                 settings.tls_key};
   std::erase(paths, "");
   return paths;
 }
@@ -50,6 +59,7 @@ std::vector<std::string> link_targets(const config::settings& settings) {
 void check(const config::settings& settings) {
   admin::read_token(settings.admin_token_file);
   site_rules_from(settings);
+  if (!settings.tls_cert.empty()) check_certificate({settings.tls_cert, settings.tls_key});
   check_folder(absolute_root(settings), settings);
   for (const std::string& folder : link_targets(settings)) check_folder(folder, settings);
 }

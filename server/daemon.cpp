@@ -24,6 +24,7 @@
 #include "server/site_settings.hpp"
 #include "server/storage/root_monitor.hpp"
 #include "server/take_vitals.hpp"
+#include "server/transport/certificate_watcher.hpp"
 #include "server/transport/server.hpp"
 
 namespace loopserve {
@@ -74,6 +75,7 @@ class daemon_parts {
         site_{loop_, store_, site_rules_from(settings), trusted_proxies_from(settings)},
         reloader_{loop_, site_, log_, settings, std::move(reread)},
         mirror_{settings.health_path, readiness_, site_},
+        certificates_{watch_certificate()},
         server_{loop_, front_handler(), log_, server_settings()},
         gate_{{.token = admin::read_token(settings.admin_token_file),
                .address = admin_socket_.address,
@@ -120,11 +122,19 @@ class daemon_parts {
     return mirror_;
   }
 
+  std::unique_ptr<transport::certificate_watcher> watch_certificate() {
+    if (settings_.tls_cert.empty()) return nullptr;
+    return std::make_unique<transport::certificate_watcher>(
+        loop_, log_, transport::tls_files{settings_.tls_cert, settings_.tls_key});
+  }
+
   transport::server_options server_settings() {
     transport::server_options options{.head_timeout = settings_.head_timeout,
                                       .idle_timeout = settings_.idle_timeout,
                                       .send_timeout = settings_.send_timeout,
-                                      .server_timing = settings_.server_timing};
+                                      .server_timing = settings_.server_timing,
+                                      .plain_http2 = true,
+                                      .certificates = certificates_.get()};
     if (access_log_) options.observers.push_back(access_log_.get());
     if (instruments_enabled) options.observers.push_back(&diagnostics_.request_observer());
     return options;
@@ -154,7 +164,9 @@ class daemon_parts {
     if (error != 0) return loop_.stop();
     if (slow_root_.cancel()) announce_admin();
     readiness_.root_opened = true;
-    log_.info(fmt::format("serving {} on http://{}", root_, socket_.address));
+    if (certificates_) certificates_->announce();
+    log_.info(fmt::format("serving {} on {}://{}", root_, certificates_ ? "https" : "http",
+                          socket_.address));
   }
 
   /// On the admin thread.
@@ -197,6 +209,7 @@ class daemon_parts {
     out.gauge("build_info", "Always 1; the label is the version.", {{"version", LOOPSERVE_VERSION}},
               1);
     server_.figures().collect(out);
+    if (certificates_) certificates_->collect(out);
     store_.figures().collect(out);
     for (const auto& [which, lines] :
          {std::pair{"access", dropped_access_lines()}, {"daemon", log_.dropped()}}) {
@@ -223,6 +236,7 @@ class daemon_parts {
   reloader reloader_;
   admin::readiness_state readiness_;
   admin::readiness_mirror mirror_;
+  std::unique_ptr<transport::certificate_watcher> certificates_;
   transport::server server_;
   admin::access_gate gate_;
   admin::endpoints endpoints_;

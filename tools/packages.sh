@@ -14,7 +14,8 @@ needs() {
         libboost-json@-dev:libboost_json.a libspdlog-dev:spdlog/spdlog.h libfmt-dev:fmt/core.h \
         prometheus-cpp-dev:prometheus/collectable.h libcli11-dev:CLI/App.hpp \
         libtomlplusplus-dev:toml++/toml.h libxxhash-dev:xxhash.h zlib1g-dev:zlib.h \
-        libbrotli-dev:brotli/encode.h libzstd-dev:zstd.h libcrypt-dev:crypt.h
+        libbrotli-dev:brotli/encode.h libzstd-dev:zstd.h libcrypt-dev:crypt.h \
+        libssl-dev:openssl/ssl.h libnghttp2-dev:nghttp2/nghttp2.h
       ;;
     test_libraries)
       needs build
@@ -25,7 +26,8 @@ needs() {
       needs test_libraries
       echo apache2-utils:htpasswd apt:apt-get dpkg:dpkg-deb gzip:gzip vpx-tools:vpxenc
       echo fuse3:fusermount3 nodejs:node prometheus:prometheus curl:curl strace:strace \
-        iproute2:ip e2fsprogs:mkfs.ext4 chromium:chromium wget:wget brotli:brotli zstd:zstd
+        iproute2:ip e2fsprogs:mkfs.ext4 chromium:chromium wget:wget brotli:brotli zstd:zstd \
+        nghttp2-client:nghttp
       ;;
     deb)
       needs build
@@ -50,7 +52,8 @@ needs() {
       ;;
     bench)
       needs test_libraries
-      echo fuse3:fusermount3 wrk:wrk nginx:nginx h2o:h2o lighttpd:lighttpd caddy:caddy nodejs:node
+      echo fuse3:fusermount3 wrk:wrk nginx:nginx h2o:h2o lighttpd:lighttpd caddy:caddy \
+        nodejs:node nghttp2-client:h2load openssl:openssl curl:curl
       ;;
     *) die "$1 is not a group of packages; use build, test, deploy, lint or bench" ;;
   esac

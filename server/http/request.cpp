@@ -28,12 +28,17 @@ std::string peer_address::to_string() const {
   return ::inet_ntop(AF_INET6, bytes.data(), text.data(), text.size());
 }
 
-stored_request::stored_request(const request& original) : request_{original} {
+void stored_request::assign(const request& original) {
+  constexpr std::size_t usual_limit = 2048;
+  request_ = original;
+  text_.clear();
+  if (text_.capacity() > usual_limit) text_.shrink_to_fit();
   std::size_t size = original.method_text.size() + original.target.size();
   for (const std::string_view value : original.fields) size += value.size();
   text_.reserve(size);  // so that appending moves nothing
 
   const auto keep = [this](std::string_view& view) {
+    if (view.empty()) return;
     const std::size_t start = text_.size();
     view = std::string_view{text_.append(view)}.substr(start);
   };

@@ -70,11 +70,13 @@ struct request {
 /// A copy of a request that outlives the transport's read buffer.
 class stored_request {
  public:
-  explicit stored_request(const request& original);
+  stored_request() = default;
   stored_request(const stored_request&) = delete;
   stored_request& operator=(const stored_request&) = delete;
   ~stored_request() = default;
 
+  /// Reuses its memory, unless the last request was unusually large.
+  void assign(const request& original);
   const request& get() const { return request_; }
 
  private:

@@ -34,6 +34,7 @@ struct header_list {
     std::size_t general_size = 0;
   };
   mutable encoding http1;
+  mutable encoding http2;
 };
 
 /// A header of one response alone, held inline so that adding it allocates nothing.
@@ -55,6 +56,8 @@ struct response {
   std::unique_ptr<body_source> stream;
   storage_time time;  ///< spent before the head was ready
 
+  /// Whether it has a length, and the headers that describe a body.
+  bool has_content() const { return status != 304 && status != 204; }
   std::uint64_t content_length() const { return stream ? stream->size() : bytes.view.size(); }
 
   template <class... Args>

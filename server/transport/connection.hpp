@@ -17,6 +17,14 @@
 
 namespace loopserve::transport {
 
+class certificate_watcher;
+
+// Closing with input unread makes the kernel reset the connection, which can destroy the last
+// response before the client has it. So input is discarded until it ends, or for this long.
+inline constexpr std::chrono::seconds linger_time{2};
+// While draining, for a request that is presumably on its way.
+inline constexpr std::chrono::seconds drain_patience{1};
+
 struct server_options {
   /// For a whole request head, from its first byte; and for a new connection's first request.
   duration head_timeout = std::chrono::seconds{10};
@@ -25,6 +33,23 @@ struct server_options {
   duration send_timeout = std::chrono::seconds{60};
   bool server_timing = false;
   std::vector<http::exchange_observer*> observers;
+  /// Whether a client of a plain port may speak HTTP/2.
+  bool plain_http2 = false;
+  /// If set, the port speaks TLS.
+  const certificate_watcher* certificates = nullptr;
+};
+
+enum class protocol {
+  http1,
+  http1_refused,  ///< plain HTTP on a TLS port
+  http2,
+};
+
+/// What passes from one kind of connection to the next.
+struct client_link {
+  std::unique_ptr<stream> bytes;
+  http::peer_address peer;
+  input_buffer input;  ///< read, but not yet acted on
 };
 
 /// What a server needs of a connection, whatever its protocol.
@@ -52,6 +77,8 @@ class connection_host {
   virtual void schedule(connection& ready) = 0;
   /// Has the connection destroyed in a close phase. Call it once.
   virtual void dispose(connection& closed) = 0;
+  /// Disposes of `closed`, and goes on with its client in another protocol.
+  virtual void hand_over(connection& closed, client_link client, protocol next) = 0;
 
   void report(const http::request& asked, const http::outcome& result) {
     stats.record(asked.method, result);

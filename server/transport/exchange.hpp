@@ -1,8 +1,12 @@
 #pragma once
 
+#include <memory>
+#include <optional>
+
 #include <loopserve/time.hpp>
 
 #include "server/http/exchange.hpp"
+#include "server/transport/connection.hpp"
 
 namespace loopserve::transport {
 
@@ -22,5 +26,57 @@ inline void split_time(http::outcome& result, const exchange_times& at,
   result.loop_wait = std::max(result.first_byte - for_head.total(), duration::zero());
   result.sending = std::max(at.ended - at.first_byte - for_body.total(), duration::zero());
 }
+
+/// One request from when it is handed to the handler until it is reported, in any protocol.
+class exchange {
+ public:
+  exchange() = default;
+  exchange(const exchange&) = delete;
+  exchange& operator=(const exchange&) = delete;
+  ~exchange() { release(); }
+
+  /// Copies the request. It can be called again after end(), and then reuses its memory.
+  void open(connection_host& host, const http::request& asked, time_point received);
+  const http::request& request() const { return request_.get(); }
+
+  /// Returns the response within `answer`, or else keeps what is pending and returns null.
+  http::response* accept(http::reply& answer);
+  bool is_pending() const { return pending_ != nullptr; }
+  std::optional<http::response> poll();
+  /// Call it before the head is encoded, and take_body() after.
+  void complete_head(http::response& answer);
+  void take_body(http::response& answer);
+  /// For a response that was begun elsewhere, of whose `body` the first `sent` bytes are out.
+  void resume(unsigned status, http::shared_bytes body, std::size_t sent);
+
+  /// Body bytes at hand.
+  const http::shared_bytes& held() const { return held_; }
+  void consume(std::size_t size);
+  std::uint64_t body_left() const { return body_size_ - outcome_.body_bytes; }
+  bool is_streamed() const { return source_ != nullptr; }
+  /// Call it once held() is empty. The bytes that it yields become held().
+  http::body_step pull(const http::direct_socket& socket);
+
+  bool has_first_byte() const { return times_.first_byte != time_point{}; }
+  void note_first_byte(time_point now) { times_.first_byte = now; }
+  /// Whether it waits for the client to take what was already sent.
+  void set_blocked(bool blocked);
+  /// Reports it, and cancels whatever it still waits for.
+  void end(http::abort_reason reason, time_point now);
+
+ private:
+  void release();
+
+  connection_host* host_ = nullptr;  // null unless open
+  http::stored_request request_;
+  std::unique_ptr<http::pending_response> pending_;
+  http::shared_bytes held_;
+  std::unique_ptr<http::body_source> source_;
+  std::uint64_t body_size_ = 0;
+  exchange_times times_;
+  http::storage_time head_time_;
+  http::outcome outcome_;
+  bool blocked_ = false;
+};
 
 }  // namespace loopserve::transport

@@ -59,7 +59,7 @@ char* head_encoder::encode(char* out, const http::response& answer, persistence 
   out = put(put(put(out, "\r\nDate: "), date_text_), "\r\n");
 
   const auto& shared = answer.headers->http1;
-  if (answer.status == 304 || answer.status == 204) {
+  if (!answer.has_content()) {
     out = put(out, {shared.bytes.data(), shared.general_size});
   } else {
     out = put(put(out, shared.bytes), "Content-Length: ");

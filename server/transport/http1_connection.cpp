@@ -6,12 +6,6 @@
 namespace loopserve::transport {
 namespace {
 
-// Closing with input unread makes the kernel reset the connection, which can destroy the last
-// response before the client has it. So input is discarded until it ends, or for this long.
-constexpr std::chrono::seconds linger_time{2};
-// While draining, for a request that is presumably on its way.
-constexpr std::chrono::seconds drain_patience{1};
-
 /// RFC 9112, section 2.2: blank lines may come before a request.
 std::size_t blank_prefix(std::string_view input) {
   std::size_t size = 0;
@@ -21,12 +15,23 @@ std::size_t blank_prefix(std::string_view input) {
 
 }  // namespace
 
-http1_connection::http1_connection(connection_host& host, std::unique_ptr<stream> bytes,
-                                   const http::peer_address& peer)
-    : host_{&host}, stream_{std::move(bytes)}, deadline_{host.events, *this}, peer_{peer} {
+http1_connection::http1_connection(connection_host& host, client_link client, bool refused)
+    : host_{&host},
+      stream_{std::move(client.bytes)},
+      input_{std::move(client.input)},
+      deadline_{host.events, *this},
+      received_{host.events.now()},
+      peer_{client.peer},
+      refused_{refused},
+      may_turn_http2_{host.options.plain_http2 && host.options.certificates == nullptr} {
   stream_->set_listener(*this);
   stream_->await_input();
   deadline_.set(host_->options.head_timeout);
+}
+
+void http1_connection::catch_up() {
+  read();
+  if (!input_.empty() || input_ended_) wake();
 }
 
 void http1_connection::on_readable() {
@@ -56,14 +61,7 @@ void http1_connection::wake() {
 bool http1_connection::read() {
   using then = read_result::then;
   const std::size_t before = input_.data().size();
-  then next = then::more;
-  while (next == then::more) {
-    const std::span<char> space = input_.space(host_->spares);
-    if (space.empty()) break;
-    const read_result got = stream_->read(space);
-    input_.commit(got.size);
-    next = got.next;
-  }
+  const then next = input_.fill(*stream_, host_->spares);
   if (next == then::failed) {
     abort(http::abort_reason::client);
     return false;
@@ -107,6 +105,7 @@ void http1_connection::serve() {
 }
 
 void http1_connection::answer_requests() {
+  if (may_turn_http2_ && input_.data().starts_with("PRI * HTTP/2")) return turn_to_http2();
   input_.consume(blank_prefix(input_.data()));
   if (!head_may_be_complete()) return await_request();
 
@@ -129,6 +128,11 @@ void http1_connection::answer_requests() {
     if (answered != 0) wait_for(stage::next_request);
     await_request();
   }
+}
+
+void http1_connection::turn_to_http2() {
+  wait_for(stage::closed);
+  host_->hand_over(*this, {std::move(stream_), peer_, std::exchange(input_, {})}, protocol::http2);
 }
 
 // Parsing a head again for each byte that trickles in would take quadratic time.
@@ -171,13 +175,16 @@ http1_connection::batch_end http1_connection::fill_batch() {
 
 http::reply http1_connection::reply_to(const parsed_head& head, reply_batch::item& item) {
   item.request.peer = peer_;
+  may_turn_http2_ = false;
   // A body is never read, so nothing after it could be told from it: the connection must end.
-  item.linger = head.has_body || head.outcome == parsed_head::state::malformed || host_->draining;
+  item.linger =
+      head.has_body || head.outcome == parsed_head::state::malformed || refused_ || host_->draining;
   if (item.linger || !head.keep_alive) {
     item.after = persistence::close;
   } else {
     item.after = head.is_http10 ? persistence::keep_alive : persistence::implied;
   }
+  if (refused_) return http::make_error(400, "this port speaks TLS; use an https:// address");
   if (head.outcome == parsed_head::state::malformed) {
     return http::make_error(head.status, head.problem);
   }
@@ -323,8 +330,7 @@ void http1_connection::finish(bool linger) {
 void http1_connection::close() {
   if (stage_ == stage::closed) return;
   wait_for(stage::closed);
-  input_.consume(input_.data().size());
-  input_.release_if_empty(host_->spares);
+  input_.discard(host_->spares);
   host_->dispose(*this);
 }
 

@@ -19,9 +19,11 @@ class http1_connection final : public connection,
                                private deadline::listener,
                                private waker {
  public:
-  http1_connection(connection_host& host, std::unique_ptr<stream> bytes,
-                   const http::peer_address& peer);
+  /// If `refused`, it only tells the client to use TLS.
+  http1_connection(connection_host& host, client_link client, bool refused = false);
 
+  /// After a hand-over: takes the input that no event will announce.
+  void catch_up();
   void serve() override;
   void drain() override;
   void abort(http::abort_reason reason) override;
@@ -55,6 +57,7 @@ class http1_connection final : public connection,
   void discard_input();
 
   void answer_requests();
+  void turn_to_http2();
   batch_end fill_batch();
   http::reply reply_to(const parsed_head& head, reply_batch::item& item);
   /// Returns whether every reply was written and the connection goes on.
@@ -78,6 +81,8 @@ class http1_connection final : public connection,
   std::uint32_t searched_ = 0;  // input known to hold no whole head
   std::uint32_t backlog_ = 0;   // as it was when the send timeout last ran out
   stage stage_ = stage::first_request;
+  bool refused_;
+  bool may_turn_http2_;
   bool input_ended_ = false;
   bool unread_input_ = false;  // the stream has bytes that no event will announce
   bool output_blocked_ = false;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "server/transport/request_parser.hpp"
+#include "server/transport/stream.hpp"
 
 namespace loopserve::transport {
 
@@ -20,21 +21,22 @@ class input_buffer {
  public:
   std::string_view data() const { return {bytes_.get() + begin_, end_ - begin_}; }
   bool empty() const { return begin_ == end_; }
-  void commit(std::size_t size) { end_ += static_cast<std::uint32_t>(size); }
   void consume(std::size_t size) { begin_ += static_cast<std::uint32_t>(size); }
 
-  /// Room to read into, which is empty if the buffer is full. Invalidates data().
-  std::span<char> space(spare_buffers& spares) {
-    if (!bytes_) {
-      bytes_ = take(spares);
-      capacity_ = usual_size;
-    } else if (begin_ != 0) {
-      move_to(bytes_.get());
+  /// Reads until the stream has no more, or the buffer is full. Invalidates data().
+  read_result::then fill(stream& from, spare_buffers& spares) {
+    auto next = read_result::then::more;
+    while (next == read_result::then::more) {
+      const std::span<char> room = space(spares);
+      if (room.empty()) break;
+      const read_result got = from.read(room);
+      end_ += static_cast<std::uint32_t>(got.size);
+      next = got.next;
     }
-    return {&bytes_[end_], capacity_ - end_};
+    return next;
   }
 
-  /// For a request head that does not fit.
+  /// For a request head, or a frame, that does not fit.
   void grow_if_full() {
     if (end_ - begin_ < capacity_ || capacity_ == head_limit) return;
     auto larger = std::make_unique_for_overwrite<char[]>(head_limit);
@@ -49,6 +51,11 @@ class input_buffer {
     *this = {};
   }
 
+  void discard(spare_buffers& spares) {
+    begin_ = end_;
+    release_if_empty(spares);
+  }
+
  private:
   static constexpr std::uint32_t usual_size = 8 * 1024;
   static constexpr std::size_t most_spares = 256;
@@ -58,6 +65,17 @@ class input_buffer {
     auto taken = std::move(spares.back());
     spares.pop_back();
     return taken;
+  }
+
+  /// Room to read into, which is empty if the buffer is full.
+  std::span<char> space(spare_buffers& spares) {
+    if (!bytes_) {
+      bytes_ = take(spares);
+      capacity_ = usual_size;
+    } else if (begin_ != 0) {
+      move_to(bytes_.get());
+    }
+    return {&bytes_[end_], capacity_ - end_};
   }
 
   void move_to(char* start) {

@@ -48,8 +48,8 @@ std::optional<http::field> field_by_name(std::string_view name) {
 
 /// Those whose lines make one list.
 constexpr std::array<http::field, std::tuple_size_v<joined_fields>> list_fields{
-    http::field::if_match, http::field::if_none_match, http::field::accept,
-    http::field::accept_encoding, http::field::forwarded_for};
+    http::field::if_match,        http::field::if_none_match, http::field::accept,
+    http::field::accept_encoding, http::field::forwarded_for, http::field::cookie};
 
 std::optional<http::field> field_of(beast_field known, std::string_view name) {
   // clang-format off
@@ -112,15 +112,17 @@ class head_parser final : public beast::http::basic_parser<true> {
     head_.problem = problem;
   }
 
-  void refuse_long_target() { refuse(414, "the request target is longer than 8 KiB"); }
+  void refuse(const refusal& why) {
+    if (why.status != 0) refuse(why.status, why.problem);
+  }
 
   void explain(const beast::error_code& error) {
     const bool in_first_line = request_->target.empty();
     // Beast's limit leaves out the request line; ours is on the whole head.
     if (error == beast_error::need_more && input_.size() < head_limit) return;
     if (error == beast_error::need_more || error == beast_error::header_limit) {
-      if (in_first_line) refuse_long_target();
-      refuse(431, "the request head is larger than 32 KiB");
+      if (in_first_line) refuse(target_too_long);
+      refuse(head_too_large);
     } else if (error == beast_error::bad_method) {
       refuse(400, input_.starts_with('\x16') ? "this port speaks plain HTTP, not TLS"
                                              : "the method is malformed");
@@ -153,9 +155,7 @@ class head_parser final : public beast::http::basic_parser<true> {
   }
 
   void check_whole() {
-    if (hosts_ == 0 && !head_.is_http10) refuse(400, "the Host header is missing");
-    if (hosts_ > 1) refuse(400, "the Host header is repeated");
-    if (!is_valid_host((*request_)[http::field::host])) refuse(400, "the Host header is malformed");
+    refuse(check_host(*request_, hosts_, !head_.is_http10));
     if (has_coding_) {
       if (content_length()) refuse(400, "Content-Length comes with Transfer-Encoding");
       if (head_.is_http10) refuse(400, "HTTP/1.0 has no Transfer-Encoding");
@@ -175,7 +175,7 @@ class head_parser final : public beast::http::basic_parser<true> {
     request_->method_text = method;
     request_->target = target;
     request_->protocol = head_.is_http10 ? "HTTP/1.0" : "HTTP/1.1";
-    if (target.size() > target_limit) refuse_long_target();
+    if (target.size() > target_limit) refuse(target_too_long);
   }
 
   void on_field_impl(beast_field known, beast::string_view name, beast::string_view value,
@@ -187,8 +187,7 @@ class head_parser final : public beast::http::basic_parser<true> {
       has_other_coding_ |= !http::equals_lowercase(value, "chunked");
     } else if (const auto which = field_of(known, name)) {
       if (*which == http::field::host) ++hosts_;
-      if (*which >= http::field::forwarded_for) keep(http::field::forwarding, name);
-      if (*which != http::field::forwarding) keep(*which, value);
+      keep_field(*request_, *joined_, *which, name, value);
     }
   }
 
@@ -197,17 +196,6 @@ class head_parser final : public beast::http::basic_parser<true> {
     const std::less<> before;
     return before(value.data(), name.data()) || before(&input_.back(), value.data()) ||
            std::find(name.end(), value.begin(), '\n') != value.begin();
-  }
-
-  void keep(http::field which, std::string_view value) {
-    std::string_view& kept = (*request_)[which];
-    if (kept.empty()) {
-      kept = value;
-    } else if (const auto* at = std::ranges::find(list_fields, which); at != list_fields.end()) {
-      std::string& list = (*joined_)[static_cast<std::size_t>(at - list_fields.begin())];
-      if (kept.data() != list.data()) list.assign(kept);
-      kept = list.append(",").append(value);
-    }
   }
 
   // Parsing stops at the end of the head, so these have nothing to do.
@@ -235,6 +223,36 @@ class head_parser final : public beast::http::basic_parser<true> {
 };
 
 }  // namespace
+
+http::method method_named(std::string_view name) {
+  return method_of(beast::http::string_to_verb(name));
+}
+
+std::optional<http::field> field_named(std::string_view name) {
+  return field_of(beast::http::string_to_field(name), name);
+}
+
+void keep_field(http::request& out, joined_fields& joined, http::field which, std::string_view name,
+                std::string_view value) {
+  if (which >= http::field::forwarded_for && out[http::field::forwarding].empty()) {
+    out[http::field::forwarding] = name;
+  }
+  std::string_view& kept = out[which];
+  if (kept.empty()) {
+    kept = value;
+  } else if (const auto* at = std::ranges::find(list_fields, which); at != list_fields.end()) {
+    std::string& list = joined[static_cast<std::size_t>(at - list_fields.begin())];
+    if (kept.data() != list.data()) list.assign(kept);
+    kept = list.append(which == http::field::cookie ? "; " : ",").append(value);
+  }
+}
+
+refusal check_host(const http::request& asked, unsigned count, bool required) {
+  if (count == 0 && required) return {400, "the Host header is missing"};
+  if (count > 1) return {400, "the Host header is repeated"};
+  if (!is_valid_host(asked[http::field::host])) return {400, "the Host header is malformed"};
+  return {};
+}
 
 parsed_head parse_head(std::string_view input, http::request& out, joined_fields& joined) {
   return head_parser{input, out, joined}.parse();

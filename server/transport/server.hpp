@@ -12,6 +12,9 @@
 
 namespace loopserve::transport {
 
+class tls_acceptor;
+struct http2_workspace;
+
 /// Serves one handler to the connections of one listening socket. It keeps its loop alive for as
 /// long as it listens or has a connection. Destroy it only while the loop is not running.
 class server final : private connection_host {
@@ -34,16 +37,20 @@ class server final : private connection_host {
  private:
   void schedule(connection& ready) override;
   void dispose(connection& closed) override;
+  void hand_over(connection& closed, client_link client, protocol next) override;
   void accept(unique_fd socket, const http::peer_address& peer);
   void answer();
   void destroy_closed();
 
   log::daemon_log* log_;
+  std::unique_ptr<tls_acceptor> tls_;
+  std::unique_ptr<http2_workspace> http2_;  // made for the first connection that needs it
   std::optional<listener> listener_;
   boost::intrusive::list<connection> open_;
   boost::intrusive::list<connection> closed_;
   std::vector<connection*> ready_;
   std::vector<connection*> answering_;
+  std::size_t handed_over_ = 0;  // those in closed_ whose client is still connected
   bool answer_due_ = false;
 };
 

@@ -48,6 +48,23 @@ void statistics::collect(metrics::families& out) const {
             static_cast<double>(blocked_transfers.value()));
   out.counter("http_sent_bytes_total", "Bytes of responses written, heads included.", {},
               static_cast<double>(sent_bytes.value()));
+  collect_protocols(out);
+}
+
+void statistics::collect_protocols(metrics::families& out) const {
+  constexpr std::array<std::string_view, handshake_result_count> results{
+      "full", "resumed", "failed", "timeout", "plain_http"};
+  for (std::size_t result = 0; result < results.size(); ++result) {
+    out.counter("tls_handshakes_total", "TLS handshakes that have ended.",
+                {{"result", results[result]}}, static_cast<double>(handshakes[result].value()));
+  }
+  out.counter("http2_connections_total", "Connections that spoke HTTP/2.", {},
+              static_cast<double>(http2_connections.value()));
+  for (const auto& [reason, ended] :
+       {std::pair{"protocol", &http2_protocol_errors}, {"flood", &http2_floods}}) {
+    out.counter("http2_connection_errors_total", "HTTP/2 connections ended for what they sent.",
+                {{"reason", reason}}, static_cast<double>(ended->value()));
+  }
 }
 
 }  // namespace loopserve::transport

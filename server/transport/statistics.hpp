@@ -10,12 +10,16 @@
 
 namespace loopserve::transport {
 
+enum class handshake_result { full, resumed, failed, timeout, plain_http };
+
 /// Written by the server's loop; any thread may read.
 struct statistics {
   static constexpr unsigned first_status = 200;
   static constexpr unsigned status_count = 400;
   static constexpr auto method_count = static_cast<std::size_t>(http::method::other) + 1;
   static constexpr auto reason_count = static_cast<std::size_t>(http::abort_reason::shutdown) + 1;
+  static constexpr auto handshake_result_count =
+      static_cast<std::size_t>(handshake_result::plain_http) + 1;
 
   metrics::gauge connections;
   metrics::counter connections_accepted;
@@ -27,9 +31,17 @@ struct statistics {
   metrics::duration_histogram total;
   std::array<metrics::counter, reason_count> aborted;
   std::array<std::array<metrics::counter, status_count>, method_count> requests;
+  std::array<metrics::counter, handshake_result_count> handshakes;
+  metrics::counter http2_connections;
+  metrics::counter http2_protocol_errors;
+  metrics::counter http2_floods;
 
+  void count(handshake_result result) { handshakes[static_cast<std::size_t>(result)].add(); }
   void record(http::method method, const http::outcome& result);
   void collect(metrics::families& out) const;
+
+ private:
+  void collect_protocols(metrics::families& out) const;
 };
 
 }  // namespace loopserve::transport

@@ -41,6 +41,8 @@ class stream {
 
   /// Bytes that were written but that the peer has not taken yet.
   virtual std::size_t backlog() const = 0;
+  /// Has writes refused early, so that what is written later need not queue behind megabytes.
+  virtual void keep_backlog_short() {}
   /// Whether the peer has reset the connection. Reads do not tell, once input has ended.
   virtual bool was_reset() const = 0;
   virtual void end_output() = 0;

@@ -79,6 +79,11 @@ class tcp_stream final : public stream, private readiness_listener {
     return static_cast<std::size_t>(size);
   }
 
+  void keep_backlog_short() override {
+    constexpr int unsent_limit = 256 * 1024;
+    ::setsockopt(fd_, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &unsent_limit, sizeof unsent_limit);
+  }
+
   bool was_reset() const override {
     int error = 0;
     socklen_t size = sizeof error;

@@ -6,22 +6,14 @@
 namespace loopserve::transport {
 
 transfer::transfer(connection_host& host, const reply_batch::item& asked, time_point received)
-    : host_{&host},
-      request_{asked.request},
-      after_{asked.after},
-      linger_{asked.linger},
-      times_{.received = received} {
-  host_->stats.active_transfers.add(1);
+    : host_{&host}, after_{asked.after}, linger_{asked.linger} {
+  exchange_.open(host, asked.request, received);
 }
 
 transfer::transfer(connection_host& host, const reply_batch::item& asked, time_point received,
                    http::reply answer)
     : transfer{host, asked, received} {
-  if (auto* ready = std::get_if<http::response>(&answer)) {
-    begin(std::move(*ready));
-  } else {
-    pending_ = std::move(std::get<std::unique_ptr<http::pending_response>>(answer));
-  }
+  if (http::response* ready = exchange_.accept(answer)) begin(*ready);
 }
 
 transfer::transfer(connection_host& host, reply_batch::item& partial, time_point received,
@@ -29,93 +21,73 @@ transfer::transfer(connection_host& host, reply_batch::item& partial, time_point
     : transfer{host, partial, received} {
   const std::size_t of_head = std::min(written, partial.head.size());
   head_ = partial.head.substr(of_head);
-  bytes_ = std::move(partial.body);
-  body_size_ = bytes_.view.size();
-  bytes_.view.remove_prefix(written - of_head);
-  if (!bytes_.owner) {
-    const auto copy = std::make_shared<const std::string>(bytes_.view);
-    bytes_ = {copy, *copy};
+  http::shared_bytes body = std::move(partial.body);
+  if (!body.owner) {
+    const auto copy = std::make_shared<const std::string>(body.view);
+    body = {copy, *copy};
   }
-  outcome_ = {.status = partial.status, .body_bytes = written - of_head};
-  if (written != 0) times_.first_byte = host_->events.now();
+  exchange_.resume(partial.status, std::move(body), written - of_head);
+  if (written != 0) exchange_.note_first_byte(host_->events.now());
 }
 
-transfer::~transfer() {
-  set_blocked(false);
-  host_->stats.active_transfers.add(-1);
-}
-
-void transfer::begin(http::response answer) {
+void transfer::begin(http::response& answer) {
   if (host_->draining && after_ != persistence::close) {
     after_ = persistence::close;
     linger_ = true;
   }
-  if (host_->options.server_timing) {
-    add_server_timing(answer, host_->events.read_clock() - times_.received);
-  }
+  exchange_.complete_head(answer);
   head_.resize(head_encoder::size_bound(answer));
   const char* const end = host_->encoder.encode(head_.data(), answer, after_);
   head_.resize(static_cast<std::size_t>(end - head_.data()));
   if (probed_) head_.erase(0, head_encoder::first_byte.size());
-
-  outcome_.status = answer.status;
-  head_time_ = answer.time;
-  if (request_.get().method == http::method::head) return;
-  body_size_ = answer.content_length();
-  bytes_ = std::move(answer.bytes);
-  source_ = std::move(answer.stream);
+  exchange_.take_body(answer);
 }
 
 transfer::progress transfer::advance(stream& out) {
-  host_->events.set_subject(request_.get().target);
-  if (pending_) {
-    std::optional<http::response> answer = pending_->poll(request_.get());
+  host_->events.set_subject(exchange_.request().target);
+  if (exchange_.is_pending()) {
+    std::optional<http::response> answer = exchange_.poll();
     if (!answer) return progress::needs_storage;
-    pending_.reset();
-    begin(std::move(*answer));
+    begin(*answer);
   }
   const progress next = send(out);
-  set_blocked(next == progress::needs_client);
+  exchange_.set_blocked(next == progress::needs_client);
   return next;
 }
 
 transfer::progress transfer::send(stream& out) {
   while (true) {
     if (const auto interrupted = write_held(out)) return *interrupted;
-    if (outcome_.body_bytes == body_size_) return end(http::abort_reason::none);
+    if (exchange_.body_left() == 0) return end(http::abort_reason::none);
 
-    http::body_step step = source_->pull(out.direct());
-    outcome_.body_bytes += step.sent;
-    host_->stats.sent_bytes.add(step.sent);
+    const http::body_step step = exchange_.pull(out.direct());
     if (step.failure != http::abort_reason::none) return end(step.failure);
     if (step.socket_full) return progress::needs_client;
-    if (step.bytes.view.empty()) return progress::needs_storage;
-    bytes_ = std::move(step.bytes);
+    if (exchange_.held().view.empty()) return progress::needs_storage;
   }
 }
 
 std::optional<transfer::progress> transfer::write_held(stream& out) {
-  if (head_.empty() && bytes_.view.empty()) return std::nullopt;
+  const std::string_view body = exchange_.held().view;
+  if (head_.empty() && body.empty()) return std::nullopt;
 
   const std::array pieces{iovec{head_.data(), head_.size()},
-                          iovec{const_cast<char*>(bytes_.view.data()), bytes_.view.size()}};
-  const bool head_alone = bytes_.view.empty() && body_size_ != 0;
+                          iovec{const_cast<char*>(body.data()), body.size()}};
+  const bool head_alone = body.empty() && exchange_.body_left() != 0;
   const write_result written = out.write(pieces, head_alone);
   if (written.failed) return end(http::abort_reason::client);
-  if (times_.first_byte == time_point{}) times_.first_byte = host_->events.read_clock();
+  if (!exchange_.has_first_byte()) exchange_.note_first_byte(host_->events.read_clock());
 
   const std::size_t of_head = std::min(written.size, head_.size());
   head_.erase(0, of_head);
-  bytes_.view.remove_prefix(written.size - of_head);
-  outcome_.body_bytes += written.size - of_head;
+  exchange_.consume(written.size - of_head);
   host_->stats.sent_bytes.add(written.size);
-  if (!head_.empty() || !bytes_.view.empty()) return progress::needs_client;
-  bytes_ = {};
+  if (!head_.empty() || !exchange_.held().view.empty()) return progress::needs_client;
   return std::nullopt;
 }
 
 void transfer::probe_client(stream& out) {
-  if (!pending_ || probed_) return;
+  if (!exchange_.is_pending() || probed_) return;
   const iovec byte{const_cast<char*>(head_encoder::first_byte.data()),
                    head_encoder::first_byte.size()};
   const std::size_t written = out.write({&byte, 1}, false).size;
@@ -126,19 +98,8 @@ void transfer::probe_client(stream& out) {
 void transfer::abort(http::abort_reason reason) { end(reason); }
 
 transfer::progress transfer::end(http::abort_reason reason) {
-  times_.ended = host_->events.read_clock();
-  if (times_.first_byte == time_point{}) times_.first_byte = times_.ended;
-  if (pending_) head_time_ = pending_->time();
-  outcome_.aborted = reason;
-  split_time(outcome_, times_, head_time_, source_ ? source_->time() : http::storage_time{});
-  host_->report(request_.get(), outcome_);
+  exchange_.end(reason, host_->events.read_clock());
   return reason == http::abort_reason::none ? progress::finished : progress::aborted;
-}
-
-void transfer::set_blocked(bool blocked) {
-  if (std::exchange(blocked_, blocked) != blocked) {
-    host_->stats.blocked_transfers.add(blocked ? 1 : -1);
-  }
 }
 
 }  // namespace loopserve::transport

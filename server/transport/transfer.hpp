@@ -26,9 +26,6 @@ class transfer {
   /// For a reply of which the stream took only the first `written` bytes.
   transfer(connection_host& host, reply_batch::item& partial, time_point received,
            std::size_t written);
-  transfer(const transfer&) = delete;
-  transfer& operator=(const transfer&) = delete;
-  ~transfer();
 
   progress advance(stream& out);
   void abort(http::abort_reason reason);
@@ -43,29 +40,18 @@ class transfer {
  private:
   transfer(connection_host& host, const reply_batch::item& asked, time_point received);
 
-  void begin(http::response answer);
+  void begin(http::response& answer);
   progress send(stream& out);
   /// Returns what to wait for, unless everything at hand was written.
   std::optional<progress> write_held(stream& out);
   progress end(http::abort_reason reason);
-  void set_blocked(bool blocked);
 
   connection_host* host_;
-  http::stored_request request_;
+  exchange exchange_;
+  std::string head_;  // what is left of it
   persistence after_;
   bool linger_;
   bool probed_ = false;
-  bool blocked_ = false;
-
-  std::unique_ptr<http::pending_response> pending_;
-  std::string head_;  // what is left of it
-  http::shared_bytes bytes_;
-  std::unique_ptr<http::body_source> source_;
-  std::uint64_t body_size_ = 0;
-
-  exchange_times times_;
-  http::storage_time head_time_;
-  http::outcome outcome_{.status = http::client_left_status};
 };
 
 }  // namespace loopserve::transport

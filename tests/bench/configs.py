@@ -24,6 +24,8 @@ class Setup:
     our_flags: tuple[str, ...] = ()
     canned_reply: bytes = b""
     dressing: Path | None = None  # the config file of DRESSED
+    # With its key. If given, the port speaks TLS and offers HTTP/2.
+    certificate: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ def loopserve(setup: Setup, place: Place, build: Path = BUILD) -> list[str]:
         f"--listen=127.0.0.1:{place.port}",
         f"--admin-listen=127.0.0.1:{place.admin_port}",
         *([] if setup.logged else ["--access-log=off"]),
+        *(f"--tls-{part}={setup.certificate}" for part in ("cert", "key") if setup.certificate),
         *setup.our_flags,
     ]
 
@@ -66,6 +69,12 @@ def floor(setup: Setup, place: Place) -> list[str]:
 
 def nginx(setup: Setup, place: Place, directives: str, log_options: str = "") -> list[str]:
     log = f"{place.access_log} combined {log_options}" if setup.logged else "off"
+    secure = "ssl http2" if setup.certificate else ""
+    if secure:
+        directives += f"""
+            ssl_certificate "{setup.certificate}";
+            ssl_certificate_key "{setup.certificate}";
+            ssl_protocols TLSv1.2 TLSv1.3;"""
     # The defaults are under /var, which only root can write.
     temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
     config = f"""
@@ -80,7 +89,7 @@ def nginx(setup: Setup, place: Place, directives: str, log_options: str = "") ->
             access_log {log};
             {directives}
             root "{setup.root}";
-            server {{ listen 127.0.0.1:{place.port} backlog={MAX_CONNECTIONS}; }}
+            server {{ listen 127.0.0.1:{place.port} {secure} backlog={MAX_CONNECTIONS}; }}
         }}"""
     return ["nginx", "-e", "stderr", "-p", str(place.folder), "-c", place.write("conf", config)]
 
@@ -102,10 +111,14 @@ def shipped_nginx(setup: Setup, place: Place) -> list[str]:
 
 
 def h2o(setup: Setup, place: Place) -> list[str]:
+    listen: dict[str, object] = {"host": "127.0.0.1", "port": place.port}
+    if setup.certificate:
+        pair = str(setup.certificate)
+        listen["ssl"] = {"certificate-file": pair, "key-file": pair, "ocsp-update-interval": 0}
     config = {
         "num-threads": 1,
         "max-connections": MAX_CONNECTIONS,
-        "listen": {"host": "127.0.0.1", "port": place.port},
+        "listen": listen,
         "hosts": {"default": {"paths": {"/": {"file.dir": str(setup.root)}}}},
         **({"access-log": str(place.access_log)} if setup.logged else {}),
     }
@@ -129,12 +142,14 @@ def lighttpd(setup: Setup, place: Place) -> list[str]:
 
 def caddy(setup: Setup, place: Place) -> list[str]:
     log = "log {\n output stdout \n}" if setup.logged else ""
+    tls = f'tls "{setup.certificate}" "{setup.certificate}"' if setup.certificate else ""
     config = f"""
         {{
             admin off
             auto_https off
         }}
-        http://:{place.port} {{
+        {"https" if tls else "http"}://:{place.port} {{
+            {tls}
             bind 127.0.0.1
             root * "{setup.root}"
             file_server

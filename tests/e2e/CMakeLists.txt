@@ -1,4 +1,4 @@
-# Black-box tests of the real binary. Only http1_*.cpp depends on the protocol spoken.
+# Black-box tests of the real binary. Only http1_*, http2_* and tls_* depend on the protocol.
 if(NOT TARGET loopserve)
   return()
 endif()
@@ -8,6 +8,24 @@ endif()
 set(small_quarantine ENVIRONMENT ASAN_OPTIONS=quarantine_size_mb=16)
 
 loopserve_add_test(e2e_tests LIBRARIES daemon_support PROPERTIES LABELS e2e ${small_quarantine})
+
+# The same tests again, with the client speaking another protocol.
+function(loopserve_repeat_tests program protocol label)
+  list(JOIN ARGN ":" filter)
+  gtest_discover_tests(${program} DISCOVERY_MODE PRE_TEST TEST_PREFIX "${protocol}/"
+    TEST_FILTER "${filter}" PROPERTIES TIMEOUT 120 LABELS ${label} ${small_quarantine}
+    ENVIRONMENT_MODIFICATION TEST_PROTOCOL=set:${protocol})
+endfunction()
+
+# Left out are those that are about storage or the process, and take long.
+set(any_protocol
+  files.* folders.* confinement.* *byte_ranges.* extreme_ranges.* *validators.* *downloads.*
+  draining.* access_log.* freshness.a_change_to_* monitoring.requests_* monitoring.a_slow_*
+  -files.of_five_* *downloads.outlast_*/0 *downloads.by_slow_*/0 draining.serves_on_*
+  access_log.that_nobody_* access_log.carries_on_*)
+loopserve_repeat_tests(e2e_tests tls e2e ${any_protocol})
+loopserve_repeat_tests(e2e_tests h2 e2e ${any_protocol})
+
 add_subdirectory(privileged)
 add_subdirectory(diagnosis)
 add_subdirectory(sites)

@@ -28,7 +28,7 @@ TEST_F(descriptors, running_out_neither_spins_nor_ends_the_listeners) {
   const std::size_t usual_limit = limit_descriptors(server().pid(), 3);
   const double cpu_before = cpu_seconds(server().pid());
 
-  const http_client visitor = connect();
+  const tcp_stream visitor(server().port());
   const http_client scraper(server().admin_port());
   std::this_thread::sleep_for(1s);
   EXPECT_LT(cpu_seconds(server().pid()) - cpu_before, 0.1);

@@ -148,7 +148,9 @@ TEST_F(files, of_a_real_tree_are_mirrored_exactly_by_curl) {
   const temp_dir scratch;
   launch({.arguments = {tree, "--access-log", "off"}});
 
-  const std::string origin = "http://127.0.0.1:" + std::to_string(server().port()) + "/";
+  const protocol spoken = protocol_under_test();
+  const std::string scheme = uses_tls(spoken) ? "https" : "http";
+  const std::string origin = scheme + "://127.0.0.1:" + std::to_string(server().port()) + "/";
   std::vector<std::filesystem::path> originals;
   std::string transfers;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(tree)) {
@@ -161,7 +163,8 @@ TEST_F(files, of_a_real_tree_are_mirrored_exactly_by_curl) {
   ASSERT_GT(originals.size(), 50U);
 
   run_tool({"curl", "--silent", "--show-error", "--fail", "--fail-early", "--noproxy", "*",
-            "--parallel", "--parallel-max", "8", "--config", scratch.write("list", transfers)});
+            "--insecure", spoken == protocol::h2 ? "--http2" : "--http1.1", "--parallel",
+            "--parallel-max", "8", "--config", scratch.write("list", transfers)});
   for (std::size_t i = 0; i < originals.size(); ++i) {
     ASSERT_TRUE(read_file(scratch / std::to_string(i)) == read_file(originals[i])) << originals[i];
   }

@@ -11,12 +11,16 @@ if(NOT TARGET loopserve)
 endif()
 
 find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json)
+find_package(OpenSSL 3.0 REQUIRED)
+pkg_check_modules(nghttp2 REQUIRED IMPORTED_TARGET libnghttp2)
 
 # What it takes to drive the real binary from outside.
 add_library(daemon_support STATIC browser.cpp
   background_load.cpp child_process.cpp daemon_process.cpp daemon_test.cpp http_client.cpp json.cpp
-  process_facts.cpp scrape.cpp tcp_stream.cpp volume_controller.cpp)
-target_link_libraries(daemon_support PUBLIC test_support GTest::gmock PRIVATE Boost::json)
+  process_facts.cpp scrape.cpp tcp_stream.cpp volume_controller.cpp
+  certificate.cpp http2_client.cpp tls_client.cpp)
+target_link_libraries(daemon_support PUBLIC test_support GTest::gmock PRIVATE Boost::json
+                      OpenSSL::SSL PkgConfig::nghttp2)
 target_compile_options(daemon_support PRIVATE -O0)
 set_target_properties(daemon_support PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_compile_definitions(daemon_support PRIVATE

@@ -8,8 +8,8 @@
 namespace loopserve::testing {
 
 background_load::background_load(std::uint16_t port, std::vector<std::string> targets,
-                                 std::size_t clients)
-    : targets_(std::move(targets)) {
+                                 std::size_t clients, protocol spoken)
+    : spoken_(spoken), targets_(std::move(targets)) {
   for (std::size_t i = 0; i < clients; ++i) {
     const std::size_t first_target = i * targets_.size() / clients;
     clients_.emplace_back([this, port, first_target](const std::stop_token& stop) {
@@ -26,7 +26,7 @@ std::vector<std::string> background_load::finish() {
 void background_load::run_client(const std::stop_token& stop, std::uint16_t port,
                                  std::size_t first_target) {
   try {
-    http_client client(port);
+    http_client client(port, spoken_);
     for (std::size_t i = first_target; !stop.stop_requested(); ++i, ++requests_) {
       const std::string& target = targets_[i % targets_.size()];
       const response reply = client.get(target);

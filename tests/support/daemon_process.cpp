@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "tests/support/certificate.hpp"
+#include "tests/support/temp_dir.hpp"
 #include "tests/support/text.hpp"
 
 namespace loopserve::testing {
@@ -36,6 +38,19 @@ daemon_options with_free_ports(daemon_options options) {
   return options;
 }
 
+daemon_options with_certificate(daemon_options options) {
+  if (!uses_tls(options.spoken) || std::ranges::count(options.arguments, "--tls-cert") != 0) {
+    return options;
+  }
+  static const temp_dir folder;
+  static const std::string both = [] {
+    const certificate made = make_certificate();
+    return folder.write("both.pem", made.pem + made.key_pem);
+  }();
+  options.arguments.insert(options.arguments.end(), {"--tls-cert", both, "--tls-key", both});
+  return options;
+}
+
 }  // namespace
 
 process_result run_loopserve(const daemon_options& options) {
@@ -43,7 +58,8 @@ process_result run_loopserve(const daemon_options& options) {
 }
 
 daemon_process::daemon_process(const daemon_options& options)
-    : child_process(loopserve_command(with_free_ports(options))) {}
+    : child_process(loopserve_command(with_certificate(with_free_ports(options)))),
+      spoken_(options.spoken) {}
 
 std::uint16_t daemon_process::port() {
   if (port_ == 0) port_ = announced_port("serving ");
@@ -55,8 +71,12 @@ std::uint16_t daemon_process::admin_port() {
   return admin_port_;
 }
 
+http_client daemon_process::connect(int receive_buffer) {
+  return http_client(port(), spoken_, receive_buffer);
+}
+
 response daemon_process::get(const std::string& target, const header_list& headers) {
-  return http_client(port()).get(target, headers);
+  return connect().get(target, headers);
 }
 
 response daemon_process::admin_get(const std::string& target) {
@@ -79,7 +99,7 @@ bool daemon_process::logs(const std::string& text) const {
 }
 
 std::uint16_t daemon_process::announced_port(const std::string& announcement) {
-  const std::string origin = " on http://127.0.0.1:";
+  const std::string origin = "://127.0.0.1:";
   std::uint16_t number = 0;
   const bool settled = eventually([&] {
     for (const std::string& line : lines_of(errors(), announcement)) {

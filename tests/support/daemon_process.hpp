@@ -16,6 +16,8 @@ struct daemon_options {
   /// A command that prepares something, then execs the words that follow it.
   std::vector<std::string> launcher;
   bool pipe_stdout = false;
+  /// For TLS, a certificate is made unless the arguments name one.
+  protocol spoken = protocol_under_test();
 };
 
 /// Runs the real binary with exactly these arguments, to its end.
@@ -31,6 +33,7 @@ class daemon_process : public child_process {
   std::uint16_t port();
   std::uint16_t admin_port();
 
+  http_client connect(int receive_buffer = 0);
   /// One request on a new connection.
   response get(const std::string& target, const header_list& headers = {});
   response admin_get(const std::string& target);
@@ -45,6 +48,7 @@ class daemon_process : public child_process {
  private:
   std::uint16_t announced_port(const std::string& announcement);
 
+  protocol spoken_;
   std::uint16_t port_ = 0;
   std::uint16_t admin_port_ = 0;
 };

@@ -25,6 +25,7 @@ std::string excerpt(std::string_view body) {
 
 void daemon_test::start(const std::vector<std::string>& flags) {
   daemon_options options{.arguments = flags, .environment = {"LOOPSERVE_ACCESS_LOG=off"}};
+  options.spoken = spoken_;
   options.arguments.push_back(root_.path());
   launch(options);
   server().port();
@@ -49,7 +50,7 @@ daemon_process& daemon_test::server() {
   return *server_;
 }
 
-http_client daemon_test::connect() { return http_client(server().port()); }
+http_client daemon_test::connect() { return server().connect(); }
 
 response daemon_test::get(const std::string& target, const header_list& headers) {
   return server().get(target, headers);
@@ -67,7 +68,7 @@ response daemon_test::get_cached(const std::string& target) {
 }
 
 http_client daemon_test::begin_download(const std::string& target) {
-  http_client client(server().port(), small_receive_buffer);
+  http_client client = server().connect(small_receive_buffer);
   client.send({.target = target});
   const int status = client.receive_head().status;
   if (status != 200) throw std::runtime_error(target + " got " + std::to_string(status));

@@ -35,6 +35,8 @@ inline constexpr std::size_t unbufferable_size = 24 * mib;
 /// alive and exits cleanly, which also catches a sanitizer's report.
 class daemon_test : public ::testing::Test {
  protected:
+  /// For a test that is about one protocol. Call it before `start`.
+  void speak(protocol spoken) { spoken_ = spoken; }
   /// Serves the folder. The access log is off unless a flag asks for it.
   void start(const std::vector<std::string>& flags = {});
   /// Starts the daemon without waiting for it to serve.
@@ -56,6 +58,7 @@ class daemon_test : public ::testing::Test {
   void write_settled(const std::filesystem::path& relative, std::string_view content) const;
 
  private:
+  protocol spoken_ = protocol_under_test();
   temp_dir root_;
   std::optional<daemon_process> server_;
 };

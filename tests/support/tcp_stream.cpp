@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <stdexcept>
 
@@ -41,7 +42,22 @@ tcp_stream::tcp_stream(std::uint16_t port, int receive_buffer) : socket_(make_so
   checked(::connect(socket_.get(), &address, sizeof address), "connect");
 }
 
+void tcp_stream::start_tls(const tls_offer& offer) {
+  tls_.emplace(offer);
+  for (bool done = false; !done;) {
+    done = tls_->shake_hands();
+    send_raw(tls_->take_output());
+    if (!done && !feed_tls()) throw std::runtime_error("the connection ended in the handshake");
+  }
+}
+
 bool tcp_stream::send(std::string_view bytes) {
+  if (!tls_) return send_raw(bytes);
+  tls_->encrypt(bytes);
+  return send_raw(tls_->take_output());
+}
+
+bool tcp_stream::send_raw(std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t count = ::send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
     if (count < 0 && (errno == EPIPE || errno == ECONNRESET)) return false;
@@ -50,7 +66,13 @@ bool tcp_stream::send(std::string_view bytes) {
   return true;
 }
 
-void tcp_stream::shutdown_send() { checked(::shutdown(socket_.get(), SHUT_WR), "shutdown"); }
+void tcp_stream::shutdown_send() {
+  if (tls_) {
+    tls_->say_goodbye();
+    send_raw(tls_->take_output());
+  }
+  checked(::shutdown(socket_.get(), SHUT_WR), "shutdown");
+}
 
 std::optional<std::string> tcp_stream::read_line() {
   std::string line;
@@ -75,22 +97,54 @@ std::string tcp_stream::read_to_end() {
   return bytes;
 }
 
-bool tcp_stream::readable_within(std::chrono::milliseconds limit) const {
-  return begin_ != end_ || socket_.readable_within(limit);
+bool tcp_stream::readable_within(std::chrono::milliseconds limit) {
+  if (begin_ != end_) return true;
+  if (!tls_) return socket_.readable_within(limit);
+  // A session ticket makes the socket readable too.
+  while (!decrypt() && !tls_->server_said_goodbye()) {
+    if (!socket_.readable_within(limit)) return false;
+    if (!feed_tls()) break;
+  }
+  return true;
 }
 
 bool tcp_stream::fill() {
-  // The buffer grows with use: some tests hold a thousand streams, others read gigabytes.
-  if (end_ == buffer_.size()) buffer_.resize(std::clamp(2 * end_, 4 * kib, 256 * kib));
+  if (!tls_) {
+    end_ = receive_raw(make_room());
+    return end_ != 0;
+  }
+  while (!decrypt()) {
+    if (tls_->server_said_goodbye() || !feed_tls()) return false;
+  }
+  return true;
+}
 
-  const ssize_t count = ::recv(socket_.get(), buffer_.data(), buffer_.size(), 0);
+// The buffer grows with use: some tests hold a thousand streams, others read gigabytes.
+std::span<char> tcp_stream::make_room() {
+  if (end_ == buffer_.size()) buffer_.resize(std::clamp(2 * end_, 4 * kib, 256 * kib));
+  begin_ = end_ = 0;
+  return buffer_;
+}
+
+std::size_t tcp_stream::receive_raw(std::span<char> into) {
+  const ssize_t count = ::recv(socket_.get(), into.data(), into.size(), 0);
   if (count < 0 && errno == EAGAIN) throw std::runtime_error("the server neither sent nor closed");
   if (count < 0 && errno == ECONNRESET) {
     was_reset_ = true;
-    return false;
+    return 0;
   }
-  begin_ = 0;
-  end_ = static_cast<std::size_t>(checked(count, "recv"));
+  return static_cast<std::size_t>(checked(count, "recv"));
+}
+
+bool tcp_stream::feed_tls() {
+  std::array<char, 64 * kib> records;
+  const std::size_t size = receive_raw(records);
+  tls_->feed({records.data(), size});
+  return size != 0;
+}
+
+bool tcp_stream::decrypt() {
+  end_ = tls_->decrypt(make_room());
   return end_ != 0;
 }
 

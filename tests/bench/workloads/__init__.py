@@ -9,6 +9,7 @@ from bench.workloads import (
     shared_file,
     site_features,
     slow_storage,
+    tls,
 )
 
 ALL: list[Workload] = [
@@ -22,6 +23,9 @@ ALL: list[Workload] = [
     site_features.Compressed(),
     site_features.Listing(),
     site_features.Dressed(),
+    tls.Http2(),
+    tls.Handshakes(),
+    tls.LargeOverTls(),
     instruments.Idle(),
     instruments.Phases(),
     overhead.Instruments(),

@@ -1,1 +1,1 @@
-loopserve_add_test(transport_test LIBRARIES loopserve_transport)
+loopserve_add_test(transport_test LIBRARIES loopserve_transport allocation_count)

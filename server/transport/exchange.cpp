@@ -1,0 +1,88 @@
+#include "server/transport/exchange.hpp"
+
+namespace loopserve::transport {
+
+void exchange::open(connection_host& host, const http::request& asked, time_point received) {
+  host_ = &host;
+  request_.assign(asked);
+  body_size_ = 0;
+  times_ = {.received = received};
+  head_time_ = {};
+  outcome_ = {.status = http::client_left_status};
+  host_->stats.active_transfers.add(1);
+}
+
+http::response* exchange::accept(http::reply& answer) {
+  if (auto* ready = std::get_if<http::response>(&answer)) return ready;
+  pending_ = std::move(std::get<std::unique_ptr<http::pending_response>>(answer));
+  return nullptr;
+}
+
+std::optional<http::response> exchange::poll() {
+  std::optional<http::response> answer = pending_->poll(request());
+  if (answer) pending_.reset();
+  return answer;
+}
+
+void exchange::complete_head(http::response& answer) {
+  if (host_->options.server_timing) {
+    add_server_timing(answer, host_->events.read_clock() - times_.received);
+  }
+  outcome_.status = answer.status;
+  head_time_ = answer.time;
+}
+
+void exchange::take_body(http::response& answer) {
+  if (request().method == http::method::head) return;
+  body_size_ = answer.content_length();
+  held_ = std::move(answer.bytes);
+  source_ = std::move(answer.stream);
+}
+
+void exchange::resume(unsigned status, http::shared_bytes body, std::size_t sent) {
+  outcome_.status = status;
+  body_size_ = body.view.size();
+  held_ = std::move(body);
+  consume(sent);
+}
+
+void exchange::consume(std::size_t size) {
+  outcome_.body_bytes += size;
+  held_.view.remove_prefix(size);
+  if (held_.view.empty()) held_.owner.reset();
+}
+
+http::body_step exchange::pull(const http::direct_socket& socket) {
+  http::body_step step = source_->pull(socket);
+  outcome_.body_bytes += step.sent;
+  host_->stats.sent_bytes.add(step.sent);
+  held_ = std::move(step.bytes);
+  return step;
+}
+
+void exchange::set_blocked(bool blocked) {
+  if (std::exchange(blocked_, blocked) != blocked) {
+    host_->stats.blocked_transfers.add(blocked ? 1 : -1);
+  }
+}
+
+void exchange::end(http::abort_reason reason, time_point now) {
+  times_.ended = now;
+  if (!has_first_byte()) times_.first_byte = now;
+  if (pending_) head_time_ = pending_->time();
+  outcome_.aborted = reason;
+  split_time(outcome_, times_, head_time_, source_ ? source_->time() : http::storage_time{});
+  host_->report(request(), outcome_);
+  release();
+}
+
+void exchange::release() {
+  if (host_ == nullptr) return;
+  pending_.reset();
+  source_.reset();
+  held_ = {};
+  set_blocked(false);
+  std::exchange(host_, nullptr)->stats.active_transfers.add(-1);
+}
+
+}  // namespace loopserve::transport
