@@ -107,6 +107,24 @@ groups:
           summary: >-
             {{ $labels.instance }} is dropping lines of its {{ $labels.log }} log.
 
+      - alert: LoopserveCertificateExpiring
+        expr: loopserve_tls_certificate_expiry_timestamp_seconds - time() < 7 * 86400
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            The certificate of {{ $labels.instance }} has {{ $value | humanizeDuration }} left.
+
+      - alert: LoopserveCertificateRefused
+        expr: loopserve_tls_certificate_refused == 1
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            {{ $labels.instance }} cannot use its new certificate, and serves the old one.
+
       - alert: LoopserveDoctorFinding
         expr: loopserve_doctor_findings == 1
         for: 30m

@@ -165,6 +165,32 @@ tests:
           - exp_labels: {severity: warning, instance: a, log: access}
             exp_annotations: {summary: a is dropping lines of its access log.}
 
+  - name: a certificate in its last week, but not one that was renewed
+    interval: 1m
+    input_series:
+      - series: 'loopserve_tls_certificate_expiry_timestamp_seconds{instance="a"}'
+        values: 174000x20
+      - series: 'loopserve_tls_certificate_expiry_timestamp_seconds{instance="b"}'
+        values: 174000x9 7776000x10
+    alert_rule_test:
+      - alertname: LoopserveCertificateExpiring
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations: {summary: The certificate of a has 2d 0h 0m 0s left.}
+
+  - name: a refused certificate, but not one that was soon mended
+    interval: 1m
+    input_series:
+      - {series: 'loopserve_tls_certificate_refused{instance="a"}', values: 1x20}
+      - {series: 'loopserve_tls_certificate_refused{instance="b"}', values: 1x5 0x14}
+    alert_rule_test:
+      - alertname: LoopserveCertificateRefused
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations: {summary: 'a cannot use its new certificate, and serves the old one.'}
+
   - name: a finding that lasts
     interval: 1m
     input_series:

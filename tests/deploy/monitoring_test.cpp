@@ -86,11 +86,19 @@ class monitored_replicas : public ::testing::Test {
     const flat_json rules = api("rules");
     EXPECT_THAT(values_ending_in(rules, ".health"), ::testing::ElementsAre("ok"));
     const std::regex selector(R"(\b(up|loopserve_\w+|process_\w+)(\{[^}]*\})?)");
+    // The replicas speak plain HTTP, so the series about a certificate come from a third daemon.
+    daemon_process secure(
+        {.arguments = {in_source("deploy/example/dist")}, .spoken = protocol::tls});
+    const std::string secure_series = secure.admin_get("/metrics").body;
     for (const std::string& rule : values_ending_in(rules, ".query")) {
       std::sregex_iterator match(rule.begin(), rule.end(), selector);
       EXPECT_NE(match, std::sregex_iterator()) << rule;
       for (; match != std::sregex_iterator(); ++match) {
-        EXPECT_THAT(numbers(match->str()), Not(IsEmpty())) << match->str();
+        if (match->str().starts_with("loopserve_tls_certificate_")) {
+          EXPECT_TRUE(contains(secure_series, '\n' + match->str() + ' ')) << match->str();
+        } else {
+          EXPECT_THAT(numbers(match->str()), Not(IsEmpty())) << match->str();
+        }
       }
     }
   }
