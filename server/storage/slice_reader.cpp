@@ -11,6 +11,7 @@ namespace loopserve::storage {
 namespace {
 
 constexpr std::uint64_t copied_piece = 128 * 1024;
+constexpr std::uint64_t fast_copied_piece = 2 * copied_piece;
 constexpr std::uint64_t copied_tail = 1024;
 constexpr std::uint64_t sent_piece = 1024 * 1024;
 constexpr std::uint64_t longest_slice = 16 * sent_piece;
@@ -60,10 +61,8 @@ bool slice_reader::send(int socket, http::body_step& step) {
   for (time_point before = start; left() > copied_tail;) {
     if (step.sent >= longest_slice || before - start >= longest_slice_time) return false;
     if (is_slow()) read_ahead();
-    // Until storage has proved fast, a piece is small enough to arrive within the disk timeout.
-    const bool proved_fast = started_ && !is_slow();
     const std::size_t wanted =
-        std::min(left() - copied_tail, proved_fast ? sent_piece : copied_piece);
+        std::min(left() - copied_tail, proved_fast() ? sent_piece : copied_piece);
     const ssize_t sent = send_piece(socket, wanted);
     if (sent <= 0) return explain_unsent(sent == 0 ? 0 : errno, step);
 
@@ -101,17 +100,21 @@ bool slice_reader::explain_unsent(int error, http::body_step& step) {
 void slice_reader::copy(http::body_step& step) {
   if (is_slow()) read_ahead();
   const time_point before = clock::now();
-  const std::size_t wanted = std::min(left(), copied_piece);
-  const std::shared_ptr<char[]> piece = std::make_shared_for_overwrite<char[]>(wanted);
+  const std::size_t wanted = std::min(left(), proved_fast() ? fast_copied_piece : copied_piece);
+  // malloc gives blocks this large back to the kernel, so a new one costs a fault for each page.
+  if (piece_.use_count() != 1) {
+    piece_ = std::make_shared_for_overwrite<char[]>(std::min(left(), fast_copied_piece));
+  }
   std::size_t size = wanted;
-  if (const int error = read_at(file_->fd.get(), offset_, piece.get(), size)) throw os_error{error};
+  if (const int error = read_at(file_->fd.get(), offset_, piece_.get(), size))
+    throw os_error{error};
   if (size < wanted) {
     file_->spoiled = true;
     step.failure = http::abort_reason::changed;
     return;
   }
   offset_ += size;
-  step.bytes = {piece, {piece.get(), size}};
+  step.bytes = {piece_, {piece_.get(), size}};
   note_pace(before);
 }
 

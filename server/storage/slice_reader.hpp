@@ -36,10 +36,13 @@ class slice_reader {
   /// Judges storage by a piece begun at `since`. Returns the time.
   time_point note_pace(time_point since);
   bool is_slow() const { return offset_ < slow_until_; }
+  /// Until storage has proved fast, a piece is small enough to arrive within the disk timeout.
+  bool proved_fast() const { return started_ && !is_slow(); }
   void read_ahead();
   std::uint64_t left() const { return end_ - offset_; }
 
   std::shared_ptr<const open_file> file_;
+  std::shared_ptr<char[]> piece_;  // filled again once the transport has let go of it
   file_status last_seen_;
   std::uint64_t offset_;
   std::uint64_t end_;
