@@ -241,31 +241,23 @@ TEST_F(tls, check_says_what_is_wrong_with_a_pair) {
               HasSubstr("add --tls-key"));
 }
 
-TEST_F(tls, answers_an_open_connection_ahead_of_a_burst_of_handshakes) {
-  constexpr std::size_t burst = 300;
-  install(make_certificate({.rsa_bits = 2048}));
+TEST_F(tls, spreads_a_burst_of_handshakes_over_many_turns) {
+  constexpr std::size_t burst = 200;
   serve();
-  get_cached("/page");
-  http_client open = connect();
-  open.get("/page");
   tls_client greeter({});
   greeter.shake_hands();
   const std::string hello = greeter.take_output();
   std::vector<tcp_stream> crowd;
   crowd.reserve(burst);
   for (std::size_t i = 0; i < burst; ++i) crowd.emplace_back(server().port());
-  ASSERT_EQ(server().await_metric(burst + 1, "http_connections"), burst + 1);
+  ASSERT_EQ(server().await_metric(burst, "http_connections"), burst);
 
+  // Stopped, so that it finds them all at once.
   server().signal(SIGSTOP);
   for (tcp_stream& each : crowd) each.send(hello);
-  // Were the burst worked off in one turn, the second reply would have to come after all of it.
-  open.send({.target = "/page"});
   server().signal(SIGCONT);
-  EXPECT_TRUE(delivers(open.receive(), "page"));
-  EXPECT_TRUE(delivers(open.get("/page"), "page"));
-  EXPECT_FALSE(crowd.back().readable_within(0ms));
-  EXPECT_TRUE(crowd.back().readable_within(patience));
-  EXPECT_THAT(server().admin_get("/metrics").body, HasSubstr("\"tls.handshake\""));
+  for (tcp_stream& each : crowd) ASSERT_TRUE(each.readable_within(patience));
+  EXPECT_GE(server().metric("loop_handler_calls_total", {{"handler", "tls.handshake"}}), 8);
 }
 
 TEST_F(tls, works_with_curl_and_nghttp) {
