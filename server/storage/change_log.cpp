@@ -33,6 +33,7 @@ void change_log::drain(int inotify) {
       at += sizeof event;
       if ((event.mask & IN_Q_OVERFLOW) != 0) record_everything();
       record(slot_of(event.wd, event.len == 0 ? "" : &events[at]));
+      if (event.len == 0 && (event.mask & IN_IGNORED) == 0) record(slot_while_watched(event.wd));
       at += event.len;
     }
     if (events.size() - size >= longest_event) return;  // it stopped for want of events, not room

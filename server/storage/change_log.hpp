@@ -13,6 +13,8 @@ namespace loopserve::storage {
 /// Different names can share a slot, which costs a needless read and nothing worse.
 using change_slot = std::uint16_t;
 change_slot slot_of(int watch, std::string_view name);
+/// The watched thing itself, but not the loss of its watch.
+inline change_slot slot_while_watched(int watch) { return slot_of(watch, "/"); }
 
 /// The first slots that a running job rests on, for the loop to look at meanwhile.
 class slot_trail {

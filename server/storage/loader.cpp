@@ -88,6 +88,8 @@ class loading {
         result_.rests_on.push_back(slot_of(watch, ""));
         found.status = status_of(found.node);
       }
+    } else if (const int watch = volume_->watches.watch_as_precaution(found.node); watch >= 0) {
+      result_.rests_on.push_back(slot_while_watched(watch));
     }
     if (request_->known && request_->known != found.status) progress_->differs = true;
     if (request_->status_suffices && request_->known == found.status) {

@@ -21,9 +21,10 @@ std::size_t default_watch_limit() {
 watch_set::watch_set(std::size_t limit)
     : inotify_{::inotify_init1(IN_NONBLOCK | IN_CLOEXEC)},
       refusal_{inotify_ ? 0 : errno},
-      limit_{limit != 0 ? limit : default_watch_limit()} {}
+      needed_{limit != 0 ? limit : default_watch_limit()},
+      precautions_{needed_.limit / 8 + 1} {}
 
-int watch_set::watch(const unique_fd& node) {
+int watch_set::add(const unique_fd& node, group& into) {
   if (!inotify_) return -1;
   // CLOSE_WRITE is the only notice of what was written through mmap. Without MASK_ADD the kernel
   // clears the mask of an existing watch for a moment, and loses the events of that moment.
@@ -32,27 +33,28 @@ int watch_set::watch(const unique_fd& node) {
                                     IN_MASK_ADD;
   const int added = ::inotify_add_watch(inotify_.get(), path_of(node).c_str(), changes);
   if (added < 0) {
-    if (errno == ENOSPC || errno == ENOMEM || errno == EACCES) refusal_ = errno;
-  } else if (const int oldest = note_use(added); oldest >= 0) {
+    const bool refused = errno == ENOSPC || errno == ENOMEM || errno == EACCES;
+    if (refused && &into == &needed_) refusal_ = errno;
+  } else if (const int oldest = note_use(added, into); oldest >= 0) {
     ::inotify_rm_watch(inotify_.get(), oldest);
   }
   return added;
 }
 
-int watch_set::note_use(int watch) {
+int watch_set::note_use(int watch, group& into) {
   const std::scoped_lock lock{mutex_};
-  if (const auto known = positions_.find(watch); known != positions_.end()) {
-    by_use_.splice(by_use_.end(), by_use_, known->second);
+  if (const auto known = places_.find(watch); known != places_.end()) {
+    known->second.in->by_use.erase(known->second.at);
+    --known->second.in->size;
+  }
+  places_.insert_or_assign(watch, place{&into, into.by_use.insert(into.by_use.end(), watch)});
+  if (into.by_use.size() <= into.limit) {
+    ++into.size;
     return -1;
   }
-  positions_.emplace(watch, by_use_.insert(by_use_.end(), watch));
-  if (by_use_.size() <= limit_) {
-    size_ = by_use_.size();
-    return -1;
-  }
-  const int oldest = by_use_.front();
-  positions_.erase(oldest);
-  by_use_.pop_front();
+  const int oldest = into.by_use.front();
+  places_.erase(oldest);
+  into.by_use.pop_front();
   return oldest;
 }
 

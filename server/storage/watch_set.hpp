@@ -14,31 +14,46 @@ namespace loopserve::storage {
 /// announces each removal, so whatever rested on a removed watch is read again.
 class watch_set {
  public:
-  /// With no limit given, half of what the kernel allows the user, and at most 65,536.
+  /// With no limit given, half of what the kernel allows the user, and at most 65,536; and an
+  /// eighth as many again as precautions.
   explicit watch_set(std::size_t limit = 0);
 
   /// Watches a folder or a file, and returns the watch's number, or -1. Blocks.
-  int watch(const unique_fd& node);
+  int watch(const unique_fd& node) { return add(node, needed_); }
+  /// For a file with one name, in case it is given another. These watches have a limit of their
+  /// own, so that a scan of files does not push out those of folders.
+  int watch_as_precaution(const unique_fd& file) { return add(file, precautions_); }
 
   // For any thread.
   /// To read notices from; negative if the kernel refused.
   int descriptor() const { return inotify_.get(); }
-  std::size_t size() const { return size_; }
+  std::size_t size() const { return needed_.size + precautions_.size; }
   /// The errno of the latest refusal, or 0.
   int refusal() const { return refusal_; }
 
  private:
+  struct group {
+    std::size_t limit;
+    std::atomic<std::size_t> size{0};
+    std::list<int> by_use;
+  };
+
+  struct place {
+    group* in;
+    std::list<int>::iterator at;
+  };
+
+  int add(const unique_fd& node, group& into);
   /// Returns the watch that must go, or -1.
-  int note_use(int watch);
+  int note_use(int watch, group& into);
 
   unique_fd inotify_;
   std::atomic<int> refusal_;
-  std::size_t limit_;
-  std::atomic<std::size_t> size_{0};
 
   std::mutex mutex_;  // never held across a system call, and never taken by the loop
-  std::list<int> by_use_;
-  std::unordered_map<int, std::list<int>::iterator> positions_;
+  group needed_;
+  group precautions_;
+  std::unordered_map<int, place> places_;
 };
 
 }  // namespace loopserve::storage

@@ -172,6 +172,16 @@ TEST_F(freshness, a_write_is_seen_while_the_writer_keeps_the_file_open) {
   EXPECT_TRUE(delivers(get("/log"), "one\ntwo\n"));
 }
 
+TEST_F(freshness, a_write_through_a_new_hard_link_is_seen_by_the_next_request) {
+  write_settled("page", "old");
+  fs::create_directory(root() / "never asked for");
+  start();
+  get_cached("/page");
+  fs::create_hard_link(root() / "page", root() / "never asked for/link");
+  root().write("never asked for/link", "new");
+  EXPECT_TRUE(delivers(get("/page"), "new"));
+}
+
 TEST_F(freshness, a_write_through_an_outside_hard_link_is_seen_within_a_second) {
   const temp_dir outside;
   root().write("page", "old");
