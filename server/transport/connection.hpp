@@ -10,6 +10,7 @@
 #include "server/base/waker.hpp"
 #include "server/http/exchange.hpp"
 #include "server/http/handler.hpp"
+#include "server/transport/arrival_clock.hpp"
 #include "server/transport/head_encoder.hpp"
 #include "server/transport/input_buffer.hpp"
 #include "server/transport/reply_batch.hpp"
@@ -91,6 +92,7 @@ class connection_host {
   http::handler& handler;
   const server_options options;
   bool draining = false;
+  arrival_clock arrival{events};
   head_encoder encoder;
   reply_batch batch;
   spare_buffers spares;

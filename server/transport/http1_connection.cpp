@@ -71,7 +71,7 @@ bool http1_connection::read() {
   if (!unread_input_) stream_->await_input();
 
   const bool grew = input_.data().size() != before;
-  if (grew && !scheduled) received_ = host_->events.now();
+  if (grew && !scheduled) received_ = host_->arrival.of(*stream_);
   input_.release_if_empty(host_->spares);
   return grew || input_ended_;
 }

@@ -25,7 +25,7 @@ http2_connection::http2_connection(connection_host& host, http2_workspace& share
       replies_{host, shared, *stream_, *this},
       session_{host, shared, replies_, client.peer},
       deadline_{host.events, *this},
-      received_{host.events.now()},
+      received_{host.arrival.of(*stream_)},
       last_active_{received_} {
   stream_->set_listener(*this);
 }
@@ -65,7 +65,7 @@ bool http2_connection::read() {
   if (next == then::wait) stream_->await_input();
 
   const bool grew = input_.data().size() != before;
-  if (grew && (before == 0 || !scheduled)) received_ = host_->events.now();
+  if (grew && (before == 0 || !scheduled)) received_ = host_->arrival.of(*stream_);
   input_.release_if_empty(host_->spares);
   return grew || input_ended_;
 }

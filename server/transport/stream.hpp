@@ -39,6 +39,8 @@ class stream {
   virtual void await_input() = 0;
   virtual void await_output() = 0;
 
+  /// How long ago input last arrived, roughly.
+  virtual duration input_age() const = 0;
   /// Bytes that were written but that the peer has not taken yet.
   virtual std::size_t backlog() const = 0;
   /// Has writes refused early, so that what is written later need not queue behind megabytes.

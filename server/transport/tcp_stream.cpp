@@ -73,6 +73,13 @@ class tcp_stream final : public stream, private readiness_listener {
   void await_input() override { readiness_.await_input(); }
   void await_output() override { readiness_.await_output(); }
 
+  duration input_age() const override {
+    tcp_info info{};
+    socklen_t size = sizeof info;
+    ::getsockopt(fd_, IPPROTO_TCP, TCP_INFO, &info, &size);
+    return std::chrono::milliseconds{info.tcpi_last_data_recv};
+  }
+
   std::size_t backlog() const override {
     int size = 0;
     ::ioctl(fd_, SIOCOUTQ, &size);

@@ -51,6 +51,7 @@ class tls_stream final : public stream {
   void set_listener(readiness_listener& listener) override { socket_->set_listener(listener); }
   void await_input() override { socket_->await_input(); }
   void await_output() override { socket_->await_output(); }
+  duration input_age() const override { return socket_->input_age(); }
   std::size_t backlog() const override { return socket_->backlog() + unsent_.size(); }
   void keep_backlog_short() override { socket_->keep_backlog_short(); }
   bool was_reset() const override { return socket_->was_reset(); }

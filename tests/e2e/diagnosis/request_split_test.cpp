@@ -39,6 +39,18 @@ TEST_F(request_split, is_told_to_clients_only_if_asked_for) {
   EXPECT_FALSE(get("/page").has("server-timing"));
 }
 
+TEST_F(request_split, blames_the_loop_for_a_request_that_arrived_during_a_stall) {
+  root().write("page", "page");
+  start({"--access-log=json", "--server-timing", "--drills"});
+  post_drill(server(), "kind=sleep&phase=timers&ms=1000");
+  ASSERT_TRUE(eventually([&] { return server().metric("loop_current_stall_seconds") > 0.1; }));
+
+  const stopwatch waited;
+  const double blamed = timing_seconds(get("/page"), "loop");
+  EXPECT_NEAR(blamed, std::chrono::duration<double>{waited.elapsed()}.count(), 0.09);
+  expect_blamed(server(), "/page", "loop_wait_seconds", 0.3);
+}
+
 TEST_F(request_split, blames_sending_for_a_client_that_pauses) {
   write_settled("large", std::string(unbufferable_size, 'x'));
   start({"--access-log=json"});

@@ -61,6 +61,7 @@ class wire_stream final : public stream {
   void set_listener(readiness_listener& listener) override { wire_->listener = &listener; }
   void await_input() override { wire_->awaits_input = true; }
   void await_output() override { wire_->awaits_output = true; }
+  duration input_age() const override { return {}; }
   std::size_t backlog() const override { return wire_->backlog; }
   bool was_reset() const override { return wire_->reset; }
   void end_output() override { wire_->output_ended = true; }
