@@ -58,19 +58,19 @@ TEST_P(several_ranges, cannot_multiply_the_file) {
 INSTANTIATE_TEST_SUITE_P(of_a_file, several_ranges, ::testing::Values(1000, 6 * mib),
                          ::testing::PrintToStringParamName());
 
-using protocol = site_test;
+using http_semantics = site_test;
 
-TEST_F(protocol, cuts_several_ranges_short_when_the_file_is_rewritten) {
+TEST_F(http_semantics, cuts_several_ranges_short_when_the_file_is_rewritten) {
   write_settled("big", random_bytes(unbufferable_size));
   start();
-  http_client client(server().port(), 64 * kib);
+  http_client client = server().connect(64 * kib);
   client.send({"GET", "/big", {{"Range", "bytes=10-,0-4"}}});
   ASSERT_EQ(client.receive_head().status, 206);
   write_at(root() / "big", 0, "other");
   EXPECT_FALSE(finish_download(client).complete);
 }
 
-TEST_F(protocol, says_which_methods_it_allows) {
+TEST_F(http_semantics, says_which_methods_it_allows) {
   start();
   for (const char* target : {"/", "*"}) {
     const response reply = connect().fetch({"OPTIONS", target});
@@ -82,7 +82,7 @@ TEST_F(protocol, says_which_methods_it_allows) {
   EXPECT_EQ(refused.header("allow"), "GET, HEAD, OPTIONS");
 }
 
-TEST_F(protocol, reads_all_three_forms_of_date_and_prefers_etags) {
+TEST_F(http_semantics, reads_all_three_forms_of_date_and_prefers_etags) {
   write_settled("a", "x");
   start();
   for (const char* date : {"Tue, 31 Dec 2019 00:00:00 GMT", "Tuesday, 31-Dec-19 00:00:00 GMT",
