@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <string_view>
@@ -49,8 +50,9 @@ class body_source {
 
   virtual std::uint64_t size() const = 0;
   /// Call it only once all earlier bytes are written. `socket` is null if the transport must see
-  /// the bytes, to frame or encrypt them.
-  virtual body_step pull(const direct_socket& socket) = 0;
+  /// the bytes, to frame or encrypt them. A source that must make room for a piece makes no more
+  /// than `room`.
+  virtual body_step pull(const direct_socket& socket, std::size_t room) = 0;
   virtual storage_time time() const = 0;
 };
 

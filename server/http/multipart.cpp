@@ -25,7 +25,7 @@ class multipart_body final : public body_source {
   std::uint64_t size() const override { return size_; }
   storage_time time() const override { return time_; }
 
-  body_step pull(const direct_socket& socket) override {
+  body_step pull(const direct_socket& socket, std::size_t room) override {
     if (left_ == 0) {
       if (next_ < parts_.size()) left_ = parts_[next_].length;
       return {.bytes = {texts_, (*texts_)[next_++]}};
@@ -37,7 +37,7 @@ class multipart_body final : public body_source {
                         options_.in_memory.view.substr(part.offset, part.length)}};
     }
     if (!source_) source_ = options_.open(part);
-    body_step step = source_->pull(socket);
+    body_step step = source_->pull(socket, room);
     left_ -= step.sent + step.bytes.view.size();
     if (left_ == 0) time_ = time_ + std::exchange(source_, nullptr)->time();
     return step;

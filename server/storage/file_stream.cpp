@@ -11,13 +11,13 @@ namespace {
 // So that one file whose reads hang cannot take all the threads of its mount.
 constexpr std::size_t most_slices_of_a_file = 32;
 
-void offer_place(const open_file& file) {
-  if (file.slices_out < most_slices_of_a_file && !file.held_back.empty()) {
+void offer_places(const open_file& file) {
+  while (file.slices_out < most_slices_of_a_file && !file.held_back.empty()) {
     file.held_back.front()->wake();
   }
 }
 
-class file_stream final : public http::body_source {
+class file_stream final : public http::body_source, private waker {
  public:
   file_stream(const stream_context& context, std::shared_ptr<const open_file> file,
               http::byte_range part, waker& wake)
@@ -38,11 +38,11 @@ class file_stream final : public http::body_source {
   std::uint64_t size() const override { return size_; }
   http::storage_time time() const override { return time_; }
 
-  http::body_step pull(const http::direct_socket& socket) override {
+  http::body_step pull(const http::direct_socket& socket, std::size_t room) override {
     http::body_step step = std::exchange(ready_, {});
     const bool nothing_to_act_on =
         step.bytes.view.empty() && !step.socket_full && step.failure == http::abort_reason::none;
-    if (nothing_to_act_on && (!deadline_.active() || place_in_line_)) ask_for_slice(socket);
+    if (nothing_to_act_on && !deadline_.active()) ask_for_slice(socket, room);
     return step;
   }
 
@@ -57,11 +57,18 @@ class file_stream final : public http::body_source {
     // A cancelled job is destroyed, on the loop, only once its thread has let go of it.
     ~slice_job() override { give_back_place(); }
 
-    void prepare(http::direct_socket socket) {
+    void prepare(const http::direct_socket& socket, std::size_t room) {
+      socket_ = reader.can_send() ? socket : nullptr;
+      room_ = room;
+      reset_times();
+    }
+
+    void take_place() {
       ++reader.file().slices_out;
       has_place_ = true;
-      socket_ = std::move(socket);
     }
+
+    name op() const { return socket_ ? name{"send"} : name{"read"}; }
 
     void done() override {
       socket_.reset();
@@ -74,49 +81,43 @@ class file_stream final : public http::body_source {
     slice_reader reader;
 
    private:
-    void run() override { step_ = reader.advance(socket_); }
+    void run() override { step_ = reader.advance(socket_, room_); }
 
     void give_back_place() {
       if (!std::exchange(has_place_, false)) return;
       --reader.file().slices_out;
-      offer_place(reader.file());
+      offer_places(reader.file());
     }
 
     file_stream* parent_;
     bool has_place_ = false;
     http::direct_socket socket_;
+    std::size_t room_ = 0;
     http::body_step step_;
   };
 
-  void ask_for_slice(const http::direct_socket& socket) {
+  void ask_for_slice(const http::direct_socket& socket, std::size_t room) {
+    submitted_ = context_.events.read_clock();
+    deadline_ = context_.events.set_timeout(context_.disk_timeout,
+                                            named("storage.timeout", [this] { time_out(); }));
+    job_->prepare(socket, room);
     const open_file& file = job_->reader.file();
-    if (!deadline_.active()) {
-      submitted_ = context_.events.read_clock();
-      job_->reset_times();
-      deadline_ = context_.events.set_timeout(context_.disk_timeout,
-                                              named("storage.timeout", [this] { time_out(); }));
-    }
-    const bool first = file.held_back.empty() || place_in_line_ == file.held_back.begin();
-    if (first && file.slices_out < most_slices_of_a_file) {
-      submit(socket);
-      leave_line();
-    } else if (!place_in_line_) {
-      place_in_line_ = file.held_back.insert(file.held_back.end(), waker_);
-    }
+    place_in_line_ = file.held_back.insert(file.held_back.end(), this);
+    offer_places(file);
+  }
+
+  /// Its turn has come. The transport has no part in this, or one that is busy would hold the line.
+  void wake() override {
+    leave_line();
+    job_->take_place();
+    // A download under way is not refused; it has at most one such job.
+    context_.events.pool().submit(job_->reader.file().queue, job_->op(), job_,
+                                  {.referenced = false, .bounded = false});
   }
 
   void leave_line() {
     if (!place_in_line_) return;
     job_->reader.file().held_back.erase(*std::exchange(place_in_line_, std::nullopt));
-    offer_place(job_->reader.file());
-  }
-
-  void submit(const http::direct_socket& socket) {
-    const bool direct = socket && job_->reader.can_send();
-    job_->prepare(direct ? socket : nullptr);
-    // A download under way is not refused; there is at most one such job for each connection.
-    context_.events.pool().submit(job_->reader.file().queue, direct ? name{"send"} : name{"read"},
-                                  job_, {.referenced = false, .bounded = false});
   }
 
   void finish(http::body_step step) {

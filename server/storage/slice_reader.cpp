@@ -41,10 +41,10 @@ slice_reader::slice_reader(std::shared_ptr<const open_file> file, http::byte_ran
 
 bool slice_reader::can_send() const { return left() > (zero_copy_ ? copied_tail : copied_piece); }
 
-http::body_step slice_reader::advance(const http::direct_socket& socket) {
+http::body_step slice_reader::advance(const http::direct_socket& socket, std::size_t room) {
   http::body_step step;
   try {
-    if (!socket || send(socket->get(), step)) copy(step);
+    if (!socket || send(socket->get(), step)) copy(step, room);
     if (step.failure == http::abort_reason::none && !file_->is_intact(last_seen_)) {
       step.failure = http::abort_reason::changed;
     }
@@ -97,24 +97,27 @@ bool slice_reader::explain_unsent(int error, http::body_step& step) {
   return false;
 }
 
-void slice_reader::copy(http::body_step& step) {
+void slice_reader::copy(http::body_step& step, std::size_t room) {
   if (is_slow()) read_ahead();
   const time_point before = clock::now();
-  const std::size_t wanted = std::min(left(), proved_fast() ? fast_copied_piece : copied_piece);
-  // malloc gives blocks this large back to the kernel, so a new one costs a fault for each page.
-  if (piece_.use_count() != 1) {
-    piece_ = std::make_shared_for_overwrite<char[]>(std::min(left(), fast_copied_piece));
+  const std::size_t wanted =
+      std::min<std::uint64_t>({left(), room, proved_fast() ? fast_copied_piece : copied_piece});
+  // malloc gives the largest pieces back to the kernel, so a new one costs a fault for each page.
+  // Those are reused; a smaller one goes as soon as it is sent.
+  std::shared_ptr<char[]> piece = std::exchange(piece_, nullptr);
+  if (wanted != fast_copied_piece || piece.use_count() != 1) {
+    piece = std::make_shared_for_overwrite<char[]>(wanted);
   }
+  if (wanted == fast_copied_piece) piece_ = piece;
   std::size_t size = wanted;
-  if (const int error = read_at(file_->fd.get(), offset_, piece_.get(), size))
-    throw os_error{error};
+  if (const int error = read_at(file_->fd.get(), offset_, piece.get(), size)) throw os_error{error};
   if (size < wanted) {
     file_->spoiled = true;
     step.failure = http::abort_reason::changed;
     return;
   }
   offset_ += size;
-  step.bytes = {piece_, {piece_.get(), size}};
+  step.bytes = {piece, {piece.get(), size}};
   note_pace(before);
 }
 

@@ -19,8 +19,9 @@ class slice_reader {
 
   /// Whether the next slice is worth sending to a socket from the pool.
   bool can_send() const;
-  /// With a socket, sends until that is full or the slice is spent; otherwise copies a piece.
-  http::body_step advance(const http::direct_socket& socket);
+  /// With a socket, sends until that is full or the slice is spent; otherwise copies a piece
+  /// of up to `room` bytes.
+  http::body_step advance(const http::direct_socket& socket, std::size_t room);
 
   const open_file& file() const { return *file_; }
   /// The errno behind a step that failed on storage.
@@ -32,7 +33,7 @@ class slice_reader {
   /// Like sendfile, with or without a copy.
   ssize_t send_piece(int socket, std::size_t size) const;
   bool explain_unsent(int error, http::body_step& step);
-  void copy(http::body_step& step);
+  void copy(http::body_step& step, std::size_t room);
   /// Judges storage by a piece begun at `since`. Returns the time.
   time_point note_pace(time_point since);
   bool is_slow() const { return offset_ < slow_until_; }

@@ -27,11 +27,10 @@ class timed_job : public job {
     spent.disk += end - start;
   }
 
-  /// Before it is submitted again.
-  void reset_times() { began_ = ended_ = time_point::max(); }
-
  protected:
   virtual void run() = 0;
+  /// Before it is submitted again.
+  void reset_times() { began_ = ended_ = time_point::max(); }
 
  private:
   void work() final {

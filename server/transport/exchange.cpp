@@ -52,8 +52,8 @@ void exchange::consume(std::size_t size) {
   if (held_.view.empty()) held_.owner.reset();
 }
 
-http::body_step exchange::pull(const http::direct_socket& socket) {
-  http::body_step step = source_->pull(socket);
+http::body_step exchange::pull(const http::direct_socket& socket, std::size_t room) {
+  http::body_step step = source_->pull(socket, room);
   outcome_.body_bytes += step.sent;
   host_->stats.sent_bytes.add(step.sent);
   held_ = std::move(step.bytes);

@@ -55,7 +55,7 @@ class exchange {
   std::uint64_t body_left() const { return body_size_ - outcome_.body_bytes; }
   bool is_streamed() const { return source_ != nullptr; }
   /// Call it once held() is empty. The bytes that it yields become held().
-  http::body_step pull(const http::direct_socket& socket);
+  http::body_step pull(const http::direct_socket& socket, std::size_t room);
 
   bool has_first_byte() const { return times_.first_byte != time_point{}; }
   void note_first_byte(time_point now) { times_.first_byte = now; }

@@ -96,7 +96,10 @@ void http2_connection::serve() {
 }
 
 bool http2_connection::make_frames() {
-  if (host_->draining) session_.warn_of_end();
+  if (host_->draining && stop_at_ == time_point::max()) {
+    session_.warn_of_end();
+    stop_at_ = host_->events.now() + drain_patience;
+  }
   take_input();
   if (stage_ != stage::serving) return false;
   const bool input_left = shared_->batch.is_full();
@@ -203,15 +206,18 @@ void http2_connection::on_deadline() {
     return wake();
   }
   const std::size_t backlog = stream_->backlog();
-  if (backlog >= backlog_) return abort(http::abort_reason::timeout);
-  // It reads, though slowly.
+  const time_point now = host_->events.now();
+  if (backlog < backlog_) last_active_ = now;  // it reads, though slowly
+  // Closing now would have its next window update answered with a reset, and the backlog lost.
+  const bool may_pause = owes_responses_ && backlog > quiet_backlog &&
+                         now - last_active_ < host_->options.send_timeout;
+  if (backlog >= backlog_ && !may_pause) return abort(http::abort_reason::timeout);
   backlog_ = backlog;
   if (backlog == 0 && stage_ == stage::end_of_input) return close();
   deadline_.set(stage_ == stage::serving ? host_->options.send_timeout : linger_time);
 }
 
 void http2_connection::drain() {
-  stop_at_ = host_->events.now() + drain_patience;
   if (stage_ == stage::serving) wake();
 }
 
@@ -222,6 +228,7 @@ void http2_connection::linger() {
       stream_->backlog() <= quiet_backlog) {
     return close();
   }
+  owes_responses_ = stage_ == stage::serving;
   stage_ = stage::end_of_input;
   stream_->end_output();
   backlog_ = stream_->backlog();

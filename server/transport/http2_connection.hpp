@@ -76,6 +76,7 @@ class http2_connection final : public connection,
   bool unread_input_ = false;  // the stream has bytes that no event will announce
   bool output_blocked_ = false;
   bool overdue_ = false;
+  bool owes_responses_ = false;  // it ended in good order, so its backlog is worth waiting for
 };
 
 }  // namespace loopserve::transport

@@ -7,9 +7,10 @@ namespace {
 
 constexpr std::size_t most_spare_replies = 256;
 // Pieces of large files are asked for a few at a time, so that a client which stops reading is
-// noticed before many have come. Reads under way do not count: they may be on hung storage.
+// noticed before many have come.
 constexpr std::size_t pulls_per_turn = 4;
-constexpr std::size_t most_pieces_held = 32;
+// The streams of a connection share this, so that many paused downloads hold little.
+constexpr std::int64_t room_for_pieces = 2 * 1024 * 1024;
 // Of request bodies, on one connection. A client could be told at once to stop sending, but some
 // (curl 7.88) then lose the response.
 constexpr std::uint64_t most_discarded = 1024 * 1024;
@@ -103,20 +104,17 @@ bool reply_set::fill_batch() {
 }
 
 bool reply_set::pull(reply& next) {
-  const http::abort_reason failure = next.call.pull(nullptr).failure;
+  const std::int64_t room = std::max<std::int64_t>(
+      std::min({next.window, window_, room_for_pieces / std::ssize(open_)}), payload_limit);
+  const http::abort_reason failure =
+      next.call.pull(nullptr, static_cast<std::size_t>(room)).failure;
   next.reading = !holds_bytes(next);
   if (failure != http::abort_reason::none) reset(next.id, error_code::internal, failure);
   return failure == http::abort_reason::none;
 }
 
 void reply_set::pull_pieces() {
-  const auto holds_piece = [](const auto& one) {
-    return one->call.is_streamed() && holds_bytes(*one);
-  };
-  if (window_ <= 0 ||
-      static_cast<std::size_t>(std::ranges::count_if(open_, holds_piece)) >= most_pieces_held) {
-    return;
-  }
+  if (window_ <= 0) return;
   std::size_t pulls = 0;
   for (std::size_t looked = 0; looked < open_.size(); ++looked, ++pull_turn_) {
     reply& next = *open_[pull_turn_ % open_.size()];

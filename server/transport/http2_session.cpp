@@ -143,7 +143,9 @@ fault session::on_data(const frame& got, std::size_t wire_size) {
 
 fault session::on_reset(const frame& got) {
   if (was_never_opened(got.stream)) return stream_not_opened;
-  if (reply* open = replies_->find(got.stream)) replies_->drop(*open, http::abort_reason::client);
+  reply* open = replies_->find(got.stream);
+  if (open == nullptr) return charge_control();  // it crossed with the end of the response
+  replies_->drop(*open, http::abort_reason::client);
   return charge_reset();
 }
 

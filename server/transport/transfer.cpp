@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 
 namespace loopserve::transport {
 
@@ -60,7 +61,8 @@ transfer::progress transfer::send(stream& out) {
     if (const auto interrupted = write_held(out)) return *interrupted;
     if (exchange_.body_left() == 0) return end(http::abort_reason::none);
 
-    const http::body_step step = exchange_.pull(out.direct());
+    const http::body_step step =
+        exchange_.pull(out.direct(), std::numeric_limits<std::size_t>::max());
     if (step.failure != http::abort_reason::none) return end(step.failure);
     if (step.socket_full) return progress::needs_client;
     if (exchange_.held().view.empty()) return progress::needs_storage;

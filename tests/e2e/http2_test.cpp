@@ -1,4 +1,5 @@
 #include <csignal>
+#include <list>
 
 #include "tests/support/daemon_test.hpp"
 #include "tests/support/http2_client.hpp"
@@ -80,6 +81,51 @@ TEST_F(http2, times_out_a_stream_whose_window_stays_shut_and_no_other) {
   EXPECT_TRUE(delivers(client.get("/page"), "page"));
 }
 
+TEST_F(http2, serves_a_download_beside_many_that_are_paused) {
+  start();
+  http2_client client = open({1000, gib, false});
+  for (int i = 0; i < 60; ++i) {
+    const int paused = client.submit({.target = "/large"});
+    client.read_until([&] { return client.at(paused).reply.body.size() == 1000; });
+  }
+  const int download = client.submit({.target = "/large"});
+  client.flush();
+  client.widen(download, 8 * mib);
+  EXPECT_TRUE(delivers(client.finish(download), large()));
+}
+
+TEST_F(http2, lets_others_download_a_file_while_blocked_connections_queue_for_it) {
+  start({"--disk-timeout", "2s"});
+  std::list<http2_client> blocked;
+  for (int i = 0; i < 20; ++i) {
+    blocked.emplace_back(tcp_stream(server().port(), 64 * kib), http2_options{gib, gib, false});
+    ASSERT_TRUE(delivers(blocked.back().get("/page"), "page"));
+  }
+  server().signal(SIGSTOP);  // so that all the requests arrive in one turn
+  for (http2_client& client : blocked) {
+    for (int i = 0; i < 8; ++i) client.submit({.target = "/large"});
+    client.flush();
+  }
+  server().signal(SIGCONT);
+  ASSERT_EQ(server().await_metric(160, "http_blocked_transfers"), 160);
+  EXPECT_TRUE(delivers(get("/large"), large()));
+  EXPECT_EQ(server().metric("storage_errors_total", {{"kind", "timeout"}}), 0);
+}
+
+TEST_F(http2, lets_a_reader_pause_during_a_drain) {
+  const std::string content = random_bytes(250 * kib);
+  root().write("medium", content);
+  start();
+  http2_client client = open({.stream_window = 260 * kib}, 16 * kib);
+  const int download = client.submit({.target = "/medium"});
+  client.read_until([&] { return client.at(download).has_head; });
+  server().signal(SIGTERM);
+  std::this_thread::sleep_for(5500ms);  // beyond the drain's patience and two lingering periods
+  EXPECT_TRUE(delivers(client.finish(download), content));
+  client.wire().shutdown_send();
+  EXPECT_EQ(server().wait(), 0);
+}
+
 TEST_F(http2, releases_the_file_of_a_cancelled_stream) {
   start({"--access-log", "json"});
   http2_client client = open({.stream_window = 1000, .updates_windows = false});
@@ -104,7 +150,7 @@ TEST_F(http2, holds_little_for_a_client_that_asks_for_much_and_takes_nothing) {
     client.flush();
     ASSERT_EQ(server().await_metric(100, "http_active_transfers"), 100);
     std::this_thread::sleep_for(200ms);
-    EXPECT_LT(resident_bytes(server().pid()), before + 24 * mib) << window;
+    EXPECT_LT(resident_bytes(server().pid()), before + 12 * mib) << window;
     EXPECT_TRUE(delivers(get("/page"), "page"));
   }
 }
@@ -141,6 +187,8 @@ TEST_F(http2, drains_with_a_warning_and_serves_what_was_on_its_way) {
   EXPECT_TRUE(delivers(client.finish(download), large()));
   EXPECT_FALSE(client.read_until([] { return false; }));
   EXPECT_THAT(client.goaways(), ::testing::ElementsAre(0x7fff'ffff, late));
+  client.wire().shutdown_send();
+  EXPECT_EQ(server().wait(), 0);
 }
 
 }  // namespace
