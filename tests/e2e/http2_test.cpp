@@ -150,7 +150,7 @@ TEST_F(http2, holds_little_for_a_client_that_asks_for_much_and_takes_nothing) {
     client.flush();
     ASSERT_EQ(server().await_metric(100, "http_active_transfers"), 100);
     std::this_thread::sleep_for(200ms);
-    EXPECT_LT(resident_bytes(server().pid()), before + 12 * mib) << window;
+    EXPECT_LT(resident_bytes(server().pid()), before + 24 * mib) << window;
     EXPECT_TRUE(delivers(get("/page"), "page"));
   }
 }

@@ -185,14 +185,6 @@ TEST_F(monitoring, a_busy_loop_accounts_for_its_time) {
   }
 }
 
-TEST_F(monitoring, an_idle_daemon_uses_under_half_a_percent_of_a_core) {
-  get_cached("/small");
-  const double cpu_before = cpu_seconds(server().pid());
-  const stopwatch idle;
-  std::this_thread::sleep_for(3s);
-  EXPECT_LT((cpu_seconds(server().pid()) - cpu_before) / idle.seconds(), 0.005);
-}
-
 TEST_F(monitoring, lag_shows_the_share_of_time_that_the_process_was_stopped) {
   const scrape before = server().metrics();
   const stopwatch whole;

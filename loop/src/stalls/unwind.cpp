@@ -91,6 +91,8 @@ std::optional<registers> caller_by_search(const stack_image& image, const regist
   for (std::uintptr_t cfa = frame.sp + stack_word; word_at(image, cfa); cfa += stack_word) {
     const auto caller = caller_at(image, frame, rules, cfa);
     if (!caller) continue;
+    // All the stubs of a PLT share one table entry, so a call names the stub and not the entry.
+    if (match_call(caller->pc, frame.pc) == call_match::exact) return caller;
     const call_match match = match_call(caller->pc, rules.function);
     if (match == call_match::exact) return caller;
     if (match == call_match::perhaps && leads_outwards(image, *caller)) return caller;
