@@ -35,6 +35,7 @@ class loading {
 
   load_result run() && {
     result_.mounts = volume_->mounts.current();
+    if (confirm_without_walking()) return std::move(result_);
     try {
       const open_root root{volume_->root};
       result_.root_real_path = root.real_path;
@@ -51,6 +52,21 @@ class loading {
   }
 
  private:
+  bool confirm_without_walking() {
+    if (request_->known_rests_on.empty()) return false;
+    for (const change_slot slot : request_->known_rests_on) progress_->trail.add(slot);
+    file_status now;
+    const std::string whole = volume_->root + '/' + request_->path;
+    if (read_status(AT_FDCWD, whole.c_str(), now) != 0) return false;
+    if (now != request_->known) {
+      progress_->differs = true;
+      return false;
+    }
+    result_.what = load_result::kind::unchanged;
+    result_.rests_on = request_->known_rests_on;
+    return true;
+  }
+
   void find(const open_root& root) {
     resolution found = resolve(
         {root, volume_->link_targets, *result_.mounts, &volume_->watches, &progress_->trail},

@@ -31,6 +31,8 @@ struct load_request {
   std::optional<file_status> known;
   /// Whether the same status proves the same bytes, so that the file need not be opened.
   bool status_suffices = false;
+  /// If the cached version is watched and on this mount: its slots. One `stat` can then confirm it.
+  std::vector<change_slot> known_rests_on;
 };
 
 /// What the loop can learn of a job before it ends, which on hung storage may be never.

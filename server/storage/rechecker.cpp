@@ -12,7 +12,9 @@ namespace {
 constexpr std::chrono::milliseconds tick_period{100};
 // With the tick, this leaves storage 200 ms or more to answer in before anyone waits.
 constexpr std::chrono::milliseconds recheck_age{600};
-constexpr std::chrono::seconds unused_after{2};
+// By then an entry's checks have cost about what it costs to make one request wait for a job.
+constexpr std::chrono::seconds unused_after{6};
+constexpr std::chrono::seconds open_file_unused_after{2};
 constexpr std::chrono::milliseconds batch_time{10};
 constexpr std::size_t largest_batch = 1024;
 // On one mount, so that requests always have most of its threads. What does not fit is put off.
@@ -110,8 +112,9 @@ void rechecker::tick() {
     std::shared_ptr<entry> followed = each.lock();
     if (!followed || !cache::holds(*followed)) continue;
     const bool downloading = followed->large.use_count() > 1;
+    const auto kept_for = followed->large ? open_file_unused_after : unused_after;
     const bool comparable = followed->settled && followed->kind <= entry_kind::missing;
-    if (!downloading && loop_->now() - followed->last_used > unused_after) {
+    if (!downloading && loop_->now() - followed->last_used > kept_for) {
       followed->recheck = recheck_state::none;
       listener_->on_unused(*followed);
     } else if (!comparable) {

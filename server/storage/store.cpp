@@ -183,6 +183,9 @@ bool store::start(shared_load& load, const route& allowed) {
   if (load.cached && load.cached->kind == entry_kind::file) {
     request.known = load.cached->status;
     request.status_suffices = load.cached->settled;
+    if (load.cached->settled && load.cached->queue == queue) {
+      request.known_rests_on = load.cached->rests_on;
+    }
   }
   const name op = request.status_suffices ? name{"check"} : name{"open"};
   load.started = changes_.now();
