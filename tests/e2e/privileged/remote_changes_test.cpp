@@ -128,8 +128,8 @@ TEST_F(remote_file, is_not_served_stale_once_stat_has_shown_a_change) {
 }
 
 TEST_F(remote_file, that_was_idle_is_not_served_stale_once_stat_has_shown_a_change) {
-  // Nothing rechecks a file that nobody asks for, so it is the request's own job that finds out.
-  std::this_thread::sleep_for(3s);
+  // Rechecks end 6 s after the last request, so it is the request's own job that finds out.
+  std::this_thread::sleep_for(8s);
   volume().hang("read");
   volume().backing().write("page", "longer than before");
   EXPECT_TRUE(asks_to_retry(get_page()));
