@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <cstring>
 #include <optional>
 
 #include <boost/asio/io_context.hpp>
@@ -20,6 +19,7 @@
 #include "server/base/errors.hpp"
 #include "server/check.hpp"
 #include "server/log/access_log.hpp"
+#include "server/shutdown.hpp"
 #include "server/site/site.hpp"
 #include "server/site_settings.hpp"
 #include "server/storage/root_monitor.hpp"
@@ -77,6 +77,8 @@ class daemon_parts {
         mirror_{settings.health_path, readiness_, site_},
         certificates_{watch_certificate()},
         server_{loop_, front_handler(), log_, server_settings()},
+        shutdown_{
+            loop_, server_, readiness_, log_, {settings.shutdown_delay, settings.shutdown_grace}},
         gate_{{.token = admin::read_token(settings.admin_token_file),
                .address = admin_socket_.address,
                .loopback_only = admin_socket_.loopback_only},
@@ -172,26 +174,7 @@ class daemon_parts {
   /// On the admin thread.
   void on_signal(int signal) {
     if (signal == SIGHUP) return boost::asio::post(context_, [this] { reloader_.reload(); });
-    if (readiness_.stopping.exchange(true)) ::_exit(128 + signal);
-    log_.info(
-        fmt::format("SIG{}: shutting down; send it again to stop at once", ::sigabbrev_np(signal)));
-    boost::asio::post(context_, [this] {
-      loop_.set_timeout(settings_.shutdown_delay, named("shutdown", [this] { drain(); }));
-    });
-    admin_.events().set_timeout(settings_.shutdown_delay + settings_.shutdown_grace + 2s, [this] {
-      log_.error("the loop is stuck; exiting without it");
-      admin_.events().set_timeout(100ms, [] { ::_exit(EXIT_FAILURE); });
-    });
-  }
-
-  /// The loop then ends by itself, when the last connection has closed.
-  void drain() {
-    server_.drain();
-    const auto cut_short = [this] {
-      log_.warn(
-          fmt::format("--shutdown-grace is over; closing {} connections", server_.abort_all()));
-    };
-    loop_.set_timeout(settings_.shutdown_grace, named("shutdown", cut_short)).unref();
+    shutdown_.on_signal(signal, admin_.events());
   }
 
   std::uint64_t dropped_access_lines() const { return access_log_ ? access_log_->dropped() : 0; }
@@ -238,6 +221,7 @@ class daemon_parts {
   admin::readiness_mirror mirror_;
   std::unique_ptr<transport::certificate_watcher> certificates_;
   transport::server server_;
+  shutdown_sequence shutdown_;
   admin::access_gate gate_;
   admin::endpoints endpoints_;
   timer slow_root_;
