@@ -12,11 +12,21 @@ from bench import configs, processes, workloads
 from bench.errors import BenchError
 from bench.workload import Workload, run_rounds
 
+ENVIRONMENT = """
+
+environment:
+  BENCH_BUILD       the build folder with the benchmark's programs (default: build/release)
+  BENCH_DAEMON      the daemon to measure (default: the one in that folder)"""
+
 
 def positive(text: str) -> int:
     if int(text) < 1:
         raise ValueError(text)
     return int(text)
+
+
+def names(text: str) -> list[str]:
+    return text.split(",")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -25,7 +35,9 @@ def parse_arguments() -> argparse.Namespace:
         prog="./dev bench",
         description="Measures loopserve beside other servers. Exits 1 if a target is missed or a\n"
         "run is invalid. docs/benchmarks.md describes the method.",
-        epilog="workloads:\n" + "\n".join(f"  {w.name:13} {w.summary}" for w in workloads.ALL),
+        epilog="workloads:\n"
+        + "\n".join(f"  {w.name:17} {w.summary}" for w in workloads.ALL)
+        + ENVIRONMENT,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help="default: all")
@@ -33,21 +45,25 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--seconds", type=positive, help="length of a run (most workloads: 5)")
     parser.add_argument(
         "--servers",
-        type=lambda text: text.split(","),
+        type=names,
         default=servers,
         metavar="A,B",
         help=f"some of: {', '.join(servers)}",
     )
+    parser.add_argument(
+        "--without", type=names, default=[], metavar="A,B", help="servers to leave out"
+    )
     arguments = parser.parse_intermixed_args()
     for kind, given, known in (
         ("workload", arguments.workloads, [each.name for each in workloads.ALL]),
-        ("server", arguments.servers, servers),
+        ("server", arguments.servers + arguments.without, servers),
     ):
         for name in given:
             if name not in known:
                 parser.error(f"{name} is not a {kind}; choose from {', '.join(known)}")
     if len(processes.CORES) < 2:
         parser.error("two cores are needed: one for the server and one for the load")
+    arguments.servers = [name for name in arguments.servers if name not in arguments.without]
     return arguments
 
 
@@ -62,16 +78,16 @@ def describe_machine(servers: list[str]) -> str:
     return "; ".join(parts)
 
 
-def run_and_report(workload: Workload, servers: list[str]) -> bool:
+def run_and_report(workload: Workload) -> bool:
     """Whether the runs were valid and met their targets."""
     heading = f"\n### {workload.name}\n\n{workload.summary}; "
     try:
-        results = run_rounds(workload, servers)
+        results = run_rounds(workload)
     except BenchError as error:
         print(f"{heading}INVALID: {error}", flush=True)
         return False
     findings = workload.judge(results)
-    print(f"{heading}median (and range) of {workload.rounds} x {workload.seconds} s.\n")
+    print(f"{heading}median (and range) of {workload.runs()}.\n")
     print(results.table(), "", *(f"- {finding}" for finding in findings), sep="\n", flush=True)
     return not any(finding.missed for finding in findings)
 
@@ -91,9 +107,10 @@ def main() -> int:
     for workload in workloads.ALL:
         servers = [name for name in workload.servers if name in arguments.servers]
         if servers and workload.name in (arguments.workloads or [workload.name]):
+            workload.servers = servers
             workload.rounds = arguments.rounds or workload.rounds
             workload.seconds = arguments.seconds or workload.seconds
-            outcomes[workload.name] = run_and_report(workload, servers)
+            outcomes[workload.name] = run_and_report(workload)
     if not outcomes:
         sys.exit("None of those servers takes part in those workloads.")
     failed = [name for name, passed in outcomes.items() if not passed]

@@ -18,6 +18,7 @@ class Reply:
     status: int
     headers: dict[str, str]
     body: bytes = b""
+    head: bytes = b""
 
 
 def request(path: str, headers: str = "") -> bytes:
@@ -57,9 +58,10 @@ class Connection:
         return (await self.exchange([request(path)]))[0]
 
     async def _read_reply(self) -> Reply:
-        head = parse_head(await self._reader.readuntil(b"\r\n\r\n"))
-        length = 0 if head.status == 304 else int(head.headers["content-length"])
-        return Reply(head.status, head.headers, await self._reader.readexactly(length))
+        head = await self._reader.readuntil(b"\r\n\r\n")
+        reply = parse_head(head)
+        length = 0 if reply.status == 304 else int(reply.headers["content-length"])
+        return Reply(reply.status, reply.headers, await self._reader.readexactly(length), head)
 
 
 @asynccontextmanager
@@ -71,12 +73,18 @@ async def connect(port: int) -> AsyncIterator[Connection]:
         connection.close()
 
 
-async def fetch(port: int, path: str, headers: str = "") -> Reply:
+async def exchange(port: int, one_request: bytes) -> Reply:
     async with connect(port) as connection:
-        return (await connection.exchange([request(path, headers)]))[0]
+        return (await connection.exchange([one_request]))[0]
 
 
-async def check_files(port: int, root: Path, paths: list[str], depth: int = 1) -> None:
+async def fetch(port: int, path: str, headers: str = "") -> Reply:
+    return await exchange(port, request(path, headers))
+
+
+async def check_files(
+    port: int, root: Path, paths: list[str], depth: int = 1, headers: str = ""
+) -> None:
     """Fetches every path, `depth` to a write, and compares each body with its file."""
     # Fewer than the 1,000 requests after which nginx, as shipped, closes a connection.
     per_connection = 50 * depth
@@ -84,7 +92,8 @@ async def check_files(port: int, root: Path, paths: list[str], depth: int = 1) -
         async with connect(port) as connection:
             for at in range(first, min(first + per_connection, len(paths)), depth):
                 batch = paths[at : at + depth]
-                for path, reply in zip(batch, await connection.exchange(list(map(request, batch)))):
+                replies = await connection.exchange([request(path, headers) for path in batch])
+                for path, reply in zip(batch, replies):
                     expect_file(reply, root, path)
 
 

@@ -1,18 +1,22 @@
 """How each server is set up: one worker, loopback only, and tuned as its manual advises."""
 
 import json
+import os
 import resource
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable
 
-BUILD = Path(__file__).resolve().parents[2] / "build/release"
-BARE_BUILD = BUILD.with_name("bare")
+REPOSITORY = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("BENCH_BUILD", REPOSITORY / "build/release")).resolve()
+DAEMON = Path(os.environ.get("BENCH_DAEMON", BUILD / "loopserve")).resolve()
+BARE_BUILD = REPOSITORY / "build/bare"
 OURS = "loopserve"
 BARE = "loopserve-bare"
 DRESSED = "loopserve-dressed"
 FLOOR = "floor"
-MAX_CONNECTIONS = 4096
+BACKLOG = 4096
+IDLE_SECONDS = 75
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,8 @@ class Setup:
     dressing: Path | None = None  # the config file of DRESSED
     # With its key. If given, the port speaks TLS and offers HTTP/2.
     certificate: Path | None = None
+    # How many the peers must have room for.
+    connections: int = 2048
 
 
 @dataclass(frozen=True)
@@ -49,9 +55,9 @@ def descriptor_limit() -> int:
     return min(resource.getrlimit(resource.RLIMIT_NOFILE)[1], 65536)
 
 
-def loopserve(setup: Setup, place: Place, build: Path = BUILD) -> list[str]:
+def loopserve(setup: Setup, place: Place, daemon: Path = DAEMON) -> list[str]:
     return [
-        str(build / "loopserve"),
+        str(daemon),
         str(setup.root),
         f"--listen=127.0.0.1:{place.port}",
         f"--admin-listen=127.0.0.1:{place.admin_port}",
@@ -77,28 +83,32 @@ def nginx(setup: Setup, place: Place, directives: str, log_options: str = "") ->
             ssl_protocols TLSv1.2 TLSv1.3;"""
     # The defaults are under /var, which only root can write.
     temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
+    # nginx closes idle connections once less than a sixteenth of its slots are free.
     config = f"""
         daemon off;
         worker_processes 1;
         pid nginx.pid;
         {"thread_pool default threads=256;" if "aio threads" in directives else ""}
-        events {{ worker_connections {MAX_CONNECTIONS}; }}
+        events {{ worker_connections {2 * setup.connections}; }}
         http {{
             include /etc/nginx/mime.types;
             {" ".join(f"{name}_temp_path {name};" for name in temporary)}
             access_log {log};
             {directives}
             root "{setup.root}";
-            server {{ listen 127.0.0.1:{place.port} {secure} backlog={MAX_CONNECTIONS}; }}
+            server {{ listen 127.0.0.1:{place.port} {secure} backlog={BACKLOG}; }}
         }}"""
     return ["nginx", "-e", "stderr", "-p", str(place.folder), "-c", place.write("conf", config)]
 
 
 def tuned_nginx(directives: str) -> Callable[[Setup, Place], list[str]]:
     def command(setup: Setup, place: Place) -> list[str]:
+        spare_descriptors = descriptor_limit() - setup.connections - 64
         tuning = f"""
             keepalive_requests 1000000000;
-            open_file_cache max={max(descriptor_limit() - 1024, 256)} inactive=60s;
+            open_file_cache max={max(spare_descriptors, 256)} inactive=60s;
+            open_file_cache_errors on;
+            log_not_found off;
             open_file_cache_valid 1s;"""
         return nginx(setup, place, tuning + directives, "buffer=64k")
 
@@ -117,7 +127,8 @@ def h2o(setup: Setup, place: Place) -> list[str]:
         listen["ssl"] = {"certificate-file": pair, "key-file": pair, "ocsp-update-interval": 0}
     config = {
         "num-threads": 1,
-        "max-connections": MAX_CONNECTIONS,
+        "max-connections": 2 * setup.connections,
+        "http1-request-timeout": IDLE_SECONDS,
         "listen": listen,
         "hosts": {"default": {"paths": {"/": {"file.dir": str(setup.root)}}}},
         **({"access-log": str(place.access_log)} if setup.logged else {}),
@@ -131,7 +142,9 @@ def lighttpd(setup: Setup, place: Place) -> list[str]:
         server.bind = "127.0.0.1"
         server.port = {place.port}
         server.max-fds = {descriptor_limit()}
-        server.max-connections = {MAX_CONNECTIONS}
+        server.max-connections = {setup.connections}
+        server.listen-backlog = {BACKLOG}
+        server.max-keep-alive-idle = {IDLE_SECONDS}
         server.max-keep-alive-requests = 65535
         mimetype.assign = (".html" => "text/html", "" => "application/octet-stream")
     """
@@ -160,10 +173,11 @@ def caddy(setup: Setup, place: Place) -> list[str]:
 
 COMMANDS: dict[str, Callable[[Setup, Place], list[str]]] = {
     OURS: loopserve,
-    BARE: lambda setup, place: loopserve(setup, place, BARE_BUILD),
+    BARE: lambda setup, place: loopserve(setup, place, BARE_BUILD / "loopserve"),
     DRESSED: lambda setup, place: [*loopserve(setup, place), f"--config={setup.dressing}"],
     "nginx": tuned_nginx("sendfile off;"),
     "nginx-sendfile": tuned_nginx("sendfile on; tcp_nopush on;"),
+    "nginx-uncorked": tuned_nginx("sendfile on;"),
     "nginx-aio": tuned_nginx("sendfile on; aio threads;"),
     "nginx-gzip": tuned_nginx("gzip on; gzip_types application/javascript text/javascript;"),
     "nginx-gzip-static": tuned_nginx("gzip_static on; sendfile on; tcp_nopush on;"),
@@ -176,7 +190,7 @@ COMMANDS: dict[str, Callable[[Setup, Place], list[str]]] = {
 }
 
 VERSION_COMMANDS = {
-    OURS: [str(BUILD / "loopserve"), "--version"],
+    OURS: [str(DAEMON), "--version"],
     "nginx": ["nginx", "-v"],
     "h2o": ["h2o", "--version"],
     "lighttpd": ["lighttpd", "-v"],

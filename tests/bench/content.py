@@ -29,10 +29,10 @@ def write_spread(root: Path, prefix: str, sizes: list[int], folders: int) -> lis
     ]
 
 
-def write_site(root: Path) -> list[str]:
-    """20,000 files of log-normal size, with a median of 4 KiB."""
+def write_site(root: Path, files: int = 20_000) -> list[str]:
+    """Files of log-normal size, with a median of 4 KiB."""
     generator = random.Random("sizes")
-    sizes = (generator.lognormvariate(math.log(4 * KIB), 1.2) for _ in range(20_000))
+    sizes = (generator.lognormvariate(math.log(4 * KIB), 1.2) for _ in range(files))
     return write_spread(root, "", [min(math.ceil(size), MIB) for size in sizes], folders=200)
 
 

@@ -11,28 +11,23 @@
 
 #include <array>
 #include <cerrno>
-#include <cstdint>
-#include <fstream>
 #include <iostream>
 #include <iterator>
 #include <span>
 #include <string>
 #include <string_view>
-#include <system_error>
 #include <utility>
+
+#include "posix.hpp"
 
 namespace {
 
-int checked(int result, const char* call) {
-  if (result < 0) throw std::system_error{errno, std::generic_category(), call};
-  return result;
-}
+using bench::checked;
 
-int listen_on(std::uint16_t port) {
+int listen_on(const sockaddr_in& address) {
   const int listener = checked(::socket(AF_INET, SOCK_STREAM, 0), "socket");
   const int on = 1;
   checked(::setsockopt(listener, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on), "setsockopt");
-  const sockaddr_in address{AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
   checked(::bind(listener, reinterpret_cast<const sockaddr*>(&address), sizeof address), "bind");
   checked(::listen(listener, SOMAXCONN), "listen");
   return listener;
@@ -40,8 +35,8 @@ int listen_on(std::uint16_t port) {
 
 class canned_server {
  public:
-  canned_server(std::uint16_t port, std::string reply)
-      : listener_{listen_on(port)}, reply_{std::move(reply)} {
+  canned_server(const sockaddr_in& address, std::string reply)
+      : listener_{listen_on(address)}, reply_{std::move(reply)} {
     watch(listener_);
   }
 
@@ -96,9 +91,6 @@ int main(int argc, char** argv) {
     std::cerr << "usage: bench_floor PORT REPLY_FILE\n";
     return 2;
   }
-  std::ifstream file{argv[2], std::ios::binary};
-  file.exceptions(std::ios::failbit);
-  canned_server server{static_cast<std::uint16_t>(std::stoul(argv[1])),
-                       {std::istreambuf_iterator<char>{file}, {}}};
+  canned_server server{bench::loopback(argv[1]), bench::read_file(argv[2])};
   server.run();
 }

@@ -43,3 +43,9 @@ def status_number(pid: int, field: str) -> int:
     """A field of /proc/PID/status, such as Threads, or VmRSS in KiB."""
     lines = Path(f"/proc/{pid}/status").read_text().splitlines()
     return next(int(line.split()[1]) for line in lines if line.startswith(f"{field}:"))
+
+
+def bytes_from_disk(leader: int) -> int:
+    """What the session's reads could not find in the page cache."""
+    texts = (Path(f"/proc/{pid}/io").read_text() for pid in session_members(leader))
+    return sum(int(text.partition("\nread_bytes:")[2].split()[0]) for text in texts)

@@ -17,6 +17,46 @@ def number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
+@dataclass(frozen=True)
+class Finding:
+    """A figure drawn from the results, with its target if it has one."""
+
+    name: str
+    value: float | None
+    unit: str
+    at_least: float | None = None
+    at_most: float | None = None
+    # Meeting this one's target instead is enough.
+    alternative: "Finding | None" = None
+    # For a ratio to the best rival: who that was, and in which column.
+    rival: str | None = None
+    column: str | None = None
+
+    @property
+    def missed(self) -> bool:
+        other = self.alternative
+        if self.value is None or (other and other.value is not None and not other.missed):
+            return False
+        too_low = self.at_least is not None and self.value < self.at_least
+        return too_low or (self.at_most is not None and self.value > self.at_most)
+
+    def target(self) -> str:
+        bounds = (("at least", self.at_least), ("at most", self.at_most))
+        text = " and ".join(f"{w} {number(b)}{self.unit}" for w, b in bounds if b is not None)
+        if (other := self.alternative) and other.value is not None:
+            text += f", or {other.target()} for {other.name}, which is {other.amount()}"
+        return text
+
+    def amount(self) -> str:
+        return "not measured" if self.value is None else number(self.value) + self.unit
+
+    def __str__(self) -> str:
+        if self.value is None:
+            return f"{self.name}: not measured with these servers"
+        verdict = f" (target {self.target()}: {'MISSED' if self.missed else 'met'})"
+        return f"{self.name}: {self.amount()}{verdict if self.target() else ''}"
+
+
 @dataclass
 class Results:
     """Every run of one workload, by server."""
@@ -43,7 +83,20 @@ class Results:
             return None
         return own / max(theirs) if more_is_better else min(theirs) / own
 
-    def _cell(self, server: str, column: str) -> str:
+    def best(self, servers: list[str], column: str) -> str | None:
+        """The one with the lowest median."""
+        medians = {s: median for s in servers if (median := self.median(s, column)) is not None}
+        return min(medians, key=medians.__getitem__, default=None)
+
+    def against_best(
+        self, server: str, rivals: list[str], column: str, what: str, target: float | None
+    ) -> Finding:
+        rival = self.best(rivals, column)
+        name = f"{rival or 'the best peer'}'s {what}"
+        ratio = self.advantage(server, rivals, column)
+        return Finding(f"{name} over ours", ratio, "x", target, rival=rival, column=column)
+
+    def cell(self, server: str, column: str) -> str:
         values = self.values(server, column)
         if not values:
             return ""
@@ -53,35 +106,7 @@ class Results:
     def table(self) -> str:
         columns = list(next(iter(self.runs.values()))[0])
         rows = [["", *columns]]
-        rows += [[server, *(self._cell(server, c) for c in columns)] for server in self.runs]
+        rows += [[server, *(self.cell(server, c) for c in columns)] for server in self.runs]
         widths = [max(3, *map(len, cells)) for cells in zip(*rows)]
         rows.insert(1, ["-" * width for width in widths])
         return "\n".join("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in rows)
-
-
-@dataclass(frozen=True)
-class Finding:
-    """A figure drawn from the results, with its target if it has one."""
-
-    name: str
-    value: float | None
-    unit: str
-    at_least: float | None = None
-    at_most: float | None = None
-
-    @property
-    def missed(self) -> bool:
-        if self.value is None:
-            return False
-        too_low = self.at_least is not None and self.value < self.at_least
-        return too_low or (self.at_most is not None and self.value > self.at_most)
-
-    def __str__(self) -> str:
-        if self.value is None:
-            return f"{self.name}: not measured with these servers"
-        text = f"{self.name}: {number(self.value)}{self.unit}"
-        for words, bound in (("at least", self.at_least), ("at most", self.at_most)):
-            if bound is not None:
-                verdict = "MISSED" if self.missed else "met"
-                text += f" (target {words} {number(bound)}{self.unit}: {verdict})"
-        return text

@@ -45,7 +45,7 @@ class Server:
             while self._process.poll() is None and time.monotonic() < deadline:
                 with suppress(ConnectionError), socket.create_connection(("127.0.0.1", self.port)):
                     return self
-                time.sleep(0.02)
+                time.sleep(0.005)
             raise BenchError(f"did not start: {self._stderr.read_text()[-2000:]}")
         except BaseException:
             self.__exit__()

@@ -4,16 +4,13 @@ import asyncio
 import os
 import sys
 import tempfile
-import time
 from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Sequence
 
+from bench import trees
 from bench.errors import BenchError
 from bench.report import Figures, Finding, Results
-
-# A careful server does not cache a file that was written a moment ago.
-SETTLE_SECONDS = 3
 
 
 class Workload(ABC):
@@ -22,10 +19,12 @@ class Workload(ABC):
     servers: Sequence[str]
     seconds = 5
     rounds = 3
+    # False if a run does a fixed amount of work, whatever `seconds` is.
+    timed = True
 
     @abstractmethod
     def prepare(self, folder: Path) -> None:
-        """Writes the files to serve. `seconds` has its final value by now."""
+        """Writes or chooses the files to serve. `seconds` and `servers` are final by now."""
 
     @abstractmethod
     def measure(self, server: str) -> Figures:
@@ -35,15 +34,19 @@ class Workload(ABC):
     def judge(self, results: Results) -> list[Finding]:
         """Ratios and targets."""
 
+    def runs(self) -> str:
+        return f"{self.rounds} × " + (f"{self.seconds} s" if self.timed else "once through")
 
-def run_rounds(workload: Workload, servers: list[str]) -> Results:
+
+def run_rounds(workload: Workload) -> Results:
+    servers = list(workload.servers)
     results = Results({server: [] for server in servers})
     with tempfile.TemporaryDirectory(prefix="bench-files-") as folder:
         # Started by root, nginx and h2o serve as another user.
         os.chmod(folder, 0o755)
         workload.prepare(Path(folder))
-        os.sync()
-        time.sleep(SETTLE_SECONDS)
+        if os.listdir(folder):
+            trees.settle()
         for round_index in range(workload.rounds):
             # Each round starts one further on, so that drift does not favour one server.
             first = round_index % len(servers)

@@ -17,8 +17,11 @@ class Load:
     seconds: float
 
 
-def run(port: int, writes: list[bytes], seconds: int) -> Load:
-    """Each of `writes` is one request, or the same number of pipelined ones."""
+def run(port: int, writes: list[bytes], seconds: int, refused: bool = False) -> Load:
+    """Each of `writes` is one request, or the same number of pipelined ones.
+
+    `refused` says whether every reply should have an error status, or none.
+    """
     script = Path(__file__).with_suffix(".lua")
     with tempfile.NamedTemporaryFile(prefix="bench-requests-") as file:
         file.write(b"".join(write + b"\0" for write in writes))
@@ -29,7 +32,7 @@ def run(port: int, writes: list[bytes], seconds: int) -> Load:
     if result.returncode != 0:
         raise BenchError(f"wrk failed: {result.stderr.strip()}")
 
-    replies, received, microseconds, refused, broken = map(int, result.stdout.split()[-5:])
-    if refused or broken or not replies:
-        raise BenchError(f"{replies} replies, {refused} error statuses and {broken} socket errors")
+    replies, received, microseconds, errors, broken = map(int, result.stdout.split()[-5:])
+    if errors != (replies if refused else 0) or broken or not replies:
+        raise BenchError(f"{replies} replies, {errors} error statuses and {broken} socket errors")
     return Load(replies, received, microseconds / 1e6)

@@ -39,6 +39,7 @@ class Callbacks(Workload):
     summary = "a million immediates, turns, timers and pool round trips, on all cores"
     servers = list(COMMANDS)
     rounds = 5
+    timed = False
 
     def prepare(self, folder: Path) -> None:
         """Nothing is served."""

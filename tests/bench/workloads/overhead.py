@@ -4,7 +4,7 @@ import subprocess
 from pathlib import Path
 
 from bench import loop, processes
-from bench.configs import BARE, BARE_BUILD, BUILD, OURS
+from bench.configs import BARE, BARE_BUILD, BUILD, OURS, REPOSITORY
 from bench.errors import BenchError
 from bench.report import Figures, Finding, Results
 from bench.workloads.cpu import CPU, OneSmallFile
@@ -14,7 +14,7 @@ JUDGED_KINDS = ("immediates", "turns")
 
 
 def build_bare() -> None:
-    configure = ["cmake", "-S", str(BUILD.parents[1]), "--preset=release", "-B", str(BARE_BUILD)]
+    configure = ["cmake", "-S", str(REPOSITORY), "--preset=release", "-B", str(BARE_BUILD)]
     configure += ["-DLOOPSERVE_INSTRUMENTS=OFF", "-DLOOPSERVE_BUILD_TESTS=ON"]
     build = ["cmake", "--build", str(BARE_BUILD), f"--parallel={len(processes.CORES)}"]
     build += ["--target", "loopserve", "bench_loop_ours"]

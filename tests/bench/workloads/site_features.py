@@ -11,7 +11,7 @@ import urllib.request
 from dataclasses import replace
 from pathlib import Path
 
-from bench import client, scrape
+from bench import client, scrape, wrk
 from bench.configs import DRESSED, OURS, Setup
 from bench.content import KIB
 from bench.errors import BenchError
@@ -48,7 +48,7 @@ class Compressed(CpuWorkload):
         (folder / "paired.js.gz").write_bytes(gzip.compress(self.text))
         self.setup = Setup(folder)
 
-    def writes(self, server: Server) -> list[bytes]:
+    def requests(self, server: Server) -> list[bytes]:
         """Only gzip_static is given a precompressed file."""
         path = "/paired.js" if server.name == "nginx-gzip-static" else "/plain.js"
         body = get(server.port, path, {"Accept-Encoding": "gzip"})
@@ -57,15 +57,17 @@ class Compressed(CpuWorkload):
         self.body_size = len(body)
         return [client.request(path, self.accept)]
 
+    def warm_up(self, port: int, requests: list[bytes]) -> int:
+        """By wrk, since `gzip on` sends chunks."""
+        return wrk.run(port, requests, 1).replies
+
     def mean_body_size(self) -> float:
         return self.body_size
 
     def judge(self, results: Results) -> list[Finding]:
         return [
-            Finding(
-                f"{peer}'s CPU over ours", results.advantage(OURS, [peer], CPU), "x", at_least=n
-            )
-            for peer, n in (("nginx-gzip", 10), ("nginx-gzip-static", 1))
+            results.against_best(OURS, [peer], CPU, "CPU", target)
+            for peer, target in (("nginx-gzip-static", 1), ("nginx-gzip", 10))
         ]
 
 
@@ -81,6 +83,7 @@ class Listing(Workload):
     name = "listing"
     summary = "a folder of 100,000 files, listed ten times"
     servers = (OURS, "nginx-autoindex")
+    timed = False
     entries = 100_000
     took = "ms a listing"
     lag = "worst loop lag, ms at most"
@@ -128,7 +131,7 @@ class Dressed(OneSmallFile):
     fields += f"Origin: {origin}\r\n"
 
     def prepare(self, folder: Path) -> None:
-        super().prepare(folder / "root")
+        super().prepare(folder)
         command = ["caddy", "hash-password", "--plaintext", "secret"]
         bcrypt = subprocess.run(command, capture_output=True, text=True, check=True).stdout
         (folder / "users").write_text(f"ada:{bcrypt}")
@@ -139,9 +142,9 @@ class Dressed(OneSmallFile):
         config.write_text(f'htpasswd = "users"\ncors = "{self.origin}"\n' + "".join(rules))
         self.setup = replace(self.setup, dressing=config)
 
-    def writes(self, server: Server) -> list[bytes]:
+    def requests(self, server: Server) -> list[bytes]:
         """Both servers get the same request."""
-        [path] = self.files
+        [path] = self.sequence
         reply = asyncio.run(client.fetch(server.port, path, self.fields))
         client.expect_file(reply, self.setup.root, path)
         if server.name == DRESSED and (

@@ -6,14 +6,13 @@ import time
 from abc import abstractmethod
 from pathlib import Path
 
-from bench import content, h2load
+from bench import content, h2load, trees
 from bench.configs import OURS, Setup
-from bench.content import KIB, MIB
 from bench.errors import BenchError
 from bench.report import Figures, Finding, Results
 from bench.server import Server
 from bench.workload import Workload
-from bench.workloads.cpu import CPU, RATE, THROUGHPUT, WARM_UP_SECONDS
+from bench.workloads.cpu import CPU, THROUGHPUT, WARM_UP_SECONDS, cpu_figures, sample
 
 # OpenSSL 3.0 cannot sendfile without the kernel's TLS, so nginx has one set-up here.
 PEERS = ["nginx", "h2o", "caddy"]
@@ -31,33 +30,34 @@ def write_certificate(folder: Path) -> Path:
 class TlsWorkload(Workload):
     servers = (OURS, *PEERS)
     protocol = "h2"
+    target = 1.0
 
     setup: Setup
     sequence: list[str]
 
     @abstractmethod
-    def write_files(self, root: Path) -> list[str]:
-        """Returns the cycle of paths to ask for."""
+    def files(self) -> tuple[trees.Tree, list[str]]:
+        """With the cycle of paths to ask for."""
 
     @abstractmethod
-    def load(self, port: int, seconds: int) -> h2load.Load:
+    def load(self, port: int, seconds: float) -> h2load.Load:
         """About that long."""
 
     def prepare(self, folder: Path) -> None:
-        self.setup = Setup(folder / "root", certificate=write_certificate(folder))
-        self.sequence = self.write_files(self.setup.root)
+        self.tree, self.sequence = self.files()
+        self.setup = Setup(self.tree.root, certificate=write_certificate(folder))
 
     def size_of(self, path: str) -> int:
-        return content.file_at(self.setup.root, path).stat().st_size
+        return self.tree.sizes[path]
 
     def check_files(self, port: int) -> None:
         """A sample byte for byte, and then the total length of them all."""
         files = sorted(set(self.sequence))
-        sample = files[:: len(files) // 200 + 1]
+        some = sample(files)
         command = ["curl", "-sf", "--noproxy", "*", "--cacert", str(self.setup.certificate)]
         command += [] if self.protocol == "h2" else ["--http1.1"]
-        command += [f"https://127.0.0.1:{port}{path}" for path in sample]
-        wanted = b"".join(content.file_at(self.setup.root, path).read_bytes() for path in sample)
+        command += [f"https://127.0.0.1:{port}{path}" for path in some]
+        wanted = b"".join(content.file_at(self.setup.root, path).read_bytes() for path in some)
         if subprocess.run(command, capture_output=True).stdout != wanted:
             raise BenchError("what curl fetched is not the files")
         options = ["-c1", f"-n{len(files)}", f"-m{min(len(files), 32)}"]
@@ -78,34 +78,25 @@ class TlsWorkload(Workload):
             before = running.cpu_seconds()
             load = self.load(running.port, self.seconds)
             cpu_seconds = running.cpu_seconds() - before
-        served = self.requests_served(load)
-        return {
-            CPU: cpu_seconds / served * 1e6,
-            RATE: served / load.seconds,
-            THROUGHPUT: load.body_bytes / load.seconds / MIB,
-            "core used, %": 100 * cpu_seconds / load.seconds,
-        }
+        return cpu_figures(cpu_seconds, self.requests_served(load), load.body_bytes, load.seconds)
 
     def judge(self, results: Results) -> list[Finding]:
-        ratio = results.advantage(OURS, PEERS, CPU)
-        return [Finding("best peer's CPU over ours", ratio, "x", at_least=1.0)]
+        return [results.against_best(OURS, PEERS, CPU, "CPU", self.target)]
 
 
 class Http2(TlsWorkload):
     name = "h2"
     summary = "the site over HTTP/2 and TLS; 16 connections of 32 streams"
+    target = 1.3
 
-    def write_files(self, root: Path) -> list[str]:
-        return content.zipf_sample(content.write_site(root), 200_000)
+    def files(self) -> tuple[trees.Tree, list[str]]:
+        return trees.site(), trees.site_requests()
 
-    def load(self, port: int, seconds: int) -> h2load.Load:
-        return h2load.run(port, self.sequence, ["-c16", "-m32", f"-D{seconds}"])
+    def load(self, port: int, seconds: float) -> h2load.Load:
+        return h2load.run(port, self.sequence, ["-c16", "-m32", f"-D{1000 * seconds:.0f}ms"])
 
     def judge(self, results: Results) -> list[Finding]:
-        return [
-            Finding(f"{peer}'s CPU over ours", results.advantage(OURS, [peer], CPU), "x", target)
-            for peer, target in (("nginx", 2.0), ("h2o", 1.3))
-        ]
+        return [*super().judge(results), results.against_best(OURS, ["nginx"], CPU, "CPU", 2)]
 
 
 class Handshakes(TlsWorkload):
@@ -113,10 +104,10 @@ class Handshakes(TlsWorkload):
     summary = "a full TLS handshake for each request of a 1 KiB file; 200 at a time"
     protocol = "http/1.1"
 
-    def write_files(self, root: Path) -> list[str]:
-        return [content.write_file(root, "/small.html", KIB)]
+    def files(self) -> tuple[trees.Tree, list[str]]:
+        return trees.small_and_large(), ["/small.html"]
 
-    def load(self, port: int, seconds: int) -> h2load.Load:
+    def load(self, port: int, seconds: float) -> h2load.Load:
         loads = []
         end = time.monotonic() + seconds
         while time.monotonic() < end:
@@ -138,11 +129,11 @@ class LargeOverTls(TlsWorkload):
     summary = "one 16 MiB file over HTTP/1.1 and TLS; 16 connections"
     protocol = "http/1.1"
 
-    def write_files(self, root: Path) -> list[str]:
-        return [content.write_file(root, "/large.bin", 16 * MIB)]
+    def files(self) -> tuple[trees.Tree, list[str]]:
+        return trees.small_and_large(), ["/large.bin"]
 
-    def load(self, port: int, seconds: int) -> h2load.Load:
-        return h2load.run(port, self.sequence, ["-c16", f"-D{seconds}"], self.protocol)
+    def load(self, port: int, seconds: float) -> h2load.Load:
+        return h2load.run(port, self.sequence, ["-c16", f"-D{1000 * seconds:.0f}ms"], self.protocol)
 
     def requests_served(self, load: h2load.Load) -> float:
         """The downloads under way at the end count in part."""

@@ -6,7 +6,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from bench import client, content, processes, scrape, wrk
+from bench import client, content, processes, scrape, trees, wrk
 from bench.errors import BenchError
 from bench.report import Finding, Results, percentile
 from bench.workloads import cpu
@@ -85,7 +85,7 @@ class ReplyChecks(unittest.TestCase):
             (cpu.Small(), with_bodies, without),
             (cpu.Revalidate(), without, with_bodies),
         ):
-            workload.prepare(self.folder)
+            workload.use(trees.Tree(self.folder, {"/a": 1024}), ["/a"])
             workload.check_load(right)
             self.assertRaises(BenchError, workload.check_load, wrong)
 
