@@ -35,7 +35,8 @@ toml::table parse_toml(const std::filesystem::path& file) {
     return toml::parse(read_text(file));
   } catch (const toml::parse_error& failure) {
     throw error{fmt::format(R"({}:{}: {}; write UTF-8 TOML, such as disk_timeout = "10s")",
-                            file.native(), failure.source().begin.line, failure.description())};
+                            file.native(), failure.source().begin.line,
+                            escape_controls(failure.description()))};
   }
 }
 

@@ -29,17 +29,22 @@ std::string_view trim(std::string_view text) {
   return text.substr(first, text.find_last_not_of(blanks) - first + 1);
 }
 
+std::string escape_controls(std::string_view text) {
+  std::string result;
+  for (const char c : text) {
+    const bool is_control = std::iscntrl(static_cast<unsigned char>(c)) != 0;
+    result += is_control ? fmt::format("\\u{:04X}", static_cast<int>(c)) : std::string{c};
+  }
+  return result;
+}
+
 std::string quote(std::string_view text) {
   std::string result = "\"";
   for (const char c : text) {
-    if (std::iscntrl(static_cast<unsigned char>(c)) != 0) {
-      result += fmt::format("\\u{:04X}", static_cast<int>(c));
-      continue;
-    }
     if (c == '"' || c == '\\') result += '\\';
     result += c;
   }
-  return result + '"';
+  return escape_controls(result) + '"';
 }
 
 std::size_t edit_distance(std::string_view from, std::string_view to) {

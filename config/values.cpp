@@ -130,7 +130,8 @@ std::string origin_value::parse(std::string_view text) {
     origin.resize(origin.rfind(':'));
   }
   const std::size_t scheme_end = origin.find("://");
-  if (scheme_end == std::string::npos || origin.size() > longest ||
+  if (scheme_end == std::string::npos || scheme_end == 0 || origin.size() > longest ||
+      origin.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789+-.") != scheme_end ||
       origin.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-._:[]", scheme_end + 3) !=
           std::string::npos) {
     throw error{fmt::format(

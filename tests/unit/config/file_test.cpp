@@ -71,6 +71,10 @@ TEST_F(config_file, names_the_line_of_a_shape_that_it_cannot_use) {
   EXPECT_THAT(load_refusal("\n\ndisk_timeout = 10s\n"), HasSubstr("a.toml:3: "));
 }
 
+TEST_F(config_file, keeps_a_syntax_error_on_one_line) {
+  EXPECT_THAT(load_refusal("spa = t\nlisting = true\n"), HasSubstr("a.toml:1: "));
+}
+
 TEST_F(config_file, says_why_it_cannot_be_read) {
   const auto refusal_at = [](const std::string& file) {
     return refusal([&] { parse({"site", "--config", file}, {}); });

@@ -48,6 +48,13 @@ TEST(timeout_value, refuses_zero) {
   EXPECT_EQ(timeout_value::parse("1ms"), 1ms);
 }
 
+TEST(origin_value, refuses_a_scheme_that_no_browser_could_send) {
+  for (const auto* text : {"*://example.org", "://example.org", "h\nttps://example.org"}) {
+    EXPECT_THAT(refusal_of<origin_value>(text), HasSubstr("is not an origin")) << text;
+  }
+  EXPECT_EQ(origin_value::parse("chrome-extension://abc"), "chrome-extension://abc");
+}
+
 TEST(size_value, reads_binary_and_decimal_units) {
   EXPECT_EQ(size_value::parse("0"), 0U);
   EXPECT_EQ(size_value::parse("4096"), 4096U);
