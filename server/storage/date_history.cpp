@@ -22,7 +22,7 @@ void date_history::judge(std::string_view path, http::validators& version, http:
   record& seen = records_[hash % records_.size()];
   if (seen.path_tag == path_tag && seen.content_tag != content_tag &&
       seconds(version.modified) <= seen.latest_date) {
-    seen.proven_from = seconds(now) + 1;
+    seen.proven_from = std::max(seconds(now), seen.latest_date) + 1;
   }
   seen = {path_tag, content_tag,
           seconds(in_future ? now + std::chrono::seconds{1} : version.modified), seen.proven_from};

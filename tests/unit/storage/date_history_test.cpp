@@ -33,6 +33,13 @@ TEST(date_history, distrusts_a_date_that_stood_still_or_went_back) {
   }
 }
 
+TEST(date_history, distrusts_the_date_of_a_replaced_version_that_was_a_second_ahead) {
+  date_history history;
+  http::validators ahead{"1", today + 1s};
+  history.judge("a", ahead, today);
+  EXPECT_GT(proven_from(history, "2", built), ahead.modified);
+}
+
 TEST(date_history, distrusts_stamped_and_future_dates) {
   date_history history;
   EXPECT_GT(proven_from(history, "1", http::date{1s}), today);
