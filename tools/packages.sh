@@ -19,8 +19,8 @@ needs() {
       ;;
     test_libraries)
       needs build
-      echo libgtest-dev:gtest/gtest.h libgmock-dev:gmock/gmock.h librapidcheck-dev:rapidcheck.h \
-        libfuse3-dev:fuse3/fuse.h libuv1-dev:uv.h python3:python3
+      echo libgtest-dev:gtest/gtest.h libgmock-dev:gmock/gmock.h libfuse3-dev:fuse3/fuse.h \
+        libuv1-dev:uv.h python3:python3
       ;;
     test)
       needs test_libraries
@@ -39,6 +39,10 @@ needs() {
       echo podman:podman runc:runc debootstrap:debootstrap prometheus:prometheus haproxy:haproxy \
         busybox:busybox yq:yq git:git curl:curl
       ;;
+    fuzz)
+      needs test_libraries
+      echo clang-19:clang++-19 libclang-rt-19-dev:libFuzzer llvm-19:llvm-symbolizer-19
+      ;;
     generate) echo nodejs:node npm:npm ;;
     format)
       needs generate
@@ -55,7 +59,7 @@ needs() {
       echo fuse3:fusermount3 wrk:wrk nginx:nginx h2o:h2o lighttpd:lighttpd caddy:caddy \
         nodejs:node nghttp2-client:h2load openssl:openssl curl:curl
       ;;
-    *) die "$1 is not a group of packages; use build, test, deploy, lint or bench" ;;
+    *) die "$1 is not a group of packages; use build, test, deploy, fuzz, lint or bench" ;;
   esac
 }
 
@@ -65,9 +69,11 @@ PATH=$PATH:/usr/sbin:/sbin
 preprocess() { c++ -x c++ -std=c++20 -E -P - 2>/dev/null; }
 
 is_present() {
+  local empty_fuzzer='extern "C" int LLVMFuzzerTestOneInput() { return 0; }'
   case $1 in
     *.h | *.hpp) printf '#if !__has_include(<%s>)\n#error\n#endif\n' "$1" | preprocess >/dev/null ;;
     *.a) [[ $(c++ -print-file-name="$1" 2>/dev/null) == /* ]] ;;
+    libFuzzer) clang++-19 -fsanitize=fuzzer -x c++ -o /dev/null - 2>/dev/null <<<"$empty_fuzzer" ;;
     *) command -v "$1" >/dev/null ;;
   esac
 }

@@ -13,13 +13,15 @@ std::uint32_t ghost_tag(std::uint64_t hash) { return static_cast<std::uint32_t>(
 
 }  // namespace
 
-cache::cache(std::uint64_t capacity, statistics& stats)
+cache::cache(std::uint64_t capacity, statistics& stats, std::uint64_t seed)
     : capacity_{capacity},
-      seed_{std::random_device{}()},
+      seed_{seed},
       stats_{&stats},
       ghosts_(std::clamp<std::uint64_t>(capacity / 4096, 256, 1U << 20U)) {
   stats.capacity.set(static_cast<std::int64_t>(capacity));
 }
+
+std::uint64_t cache::random_seed() { return std::random_device{}(); }
 
 std::uint64_t cache::hash_of(std::string_view path) const {
   return XXH3_64bits_withSeed(path.data(), path.size(), seed_);

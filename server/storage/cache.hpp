@@ -21,7 +21,8 @@ class cache {
  public:
   static constexpr std::size_t most_open_files = 256;
 
-  cache(std::uint64_t capacity, statistics& stats);
+  /// A secret `seed` keeps clients from choosing paths that collide.
+  cache(std::uint64_t capacity, statistics& stats, std::uint64_t seed = random_seed());
 
   /// Valid until the cache is next changed.
   const std::shared_ptr<entry>* find(std::string_view path) const;
@@ -48,6 +49,7 @@ class cache {
     std::uint32_t evicted : 1;
   };
 
+  static std::uint64_t random_seed();
   std::uint64_t hash_of(std::string_view path) const;
   ghost& ghost_of(std::uint64_t hash) { return ghosts_[hash % ghosts_.size()]; }
   void remove(entry& removed, bool evicted);

@@ -41,6 +41,7 @@ class wire_stream final : public stream {
   ~wire_stream() override { wire_->listener = nullptr; }
 
   read_result read(std::span<char> into) override {
+    if (wire_->reset && !wire_->input_ended) return {0, read_result::then::failed};
     const std::size_t size = wire_->input.copy(into.data(), into.size());
     wire_->input.erase(0, size);
     if (!wire_->input.empty()) return {size, read_result::then::more};
@@ -49,6 +50,7 @@ class wire_stream final : public stream {
 
   write_result write(std::span<const iovec> pieces, bool /*more_follows*/) override {
     ++wire_->writes;
+    if (wire_->reset) return {.failed = true};
     const std::size_t before = wire_->room;
     for (const iovec& piece : pieces) {
       const std::size_t size = std::min(piece.iov_len, wire_->room);
