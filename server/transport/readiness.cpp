@@ -32,6 +32,15 @@ class readiness::state {
   void await_output() { start(output_, reactor::write_op, false); }
   void outlived() { closing_ = false; }
 
+  bool saw_error() const {
+    // Asio keeps epoll's flags in a protected member of the registration's only base.
+    struct opened : boost::asio::detail::operation {
+      using scheduler_operation::task_result_;
+    };
+    const auto* base = reinterpret_cast<const boost::asio::detail::operation*>(registration_);
+    return (base->*&opened::task_result_ & EPOLLERR) != 0;
+  }
+
   void release() {
     listener_ = nullptr;
     reactor_->deregister_descriptor(fd_, registration_, closing_);
@@ -95,5 +104,7 @@ void readiness::await_input() { state_->await_input(); }
 void readiness::await_output() { state_->await_output(); }
 
 void readiness::outlived() { state_->outlived(); }
+
+bool readiness::saw_error() const { return state_->saw_error(); }
 
 }  // namespace loopserve::transport

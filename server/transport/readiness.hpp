@@ -31,6 +31,8 @@ class readiness {
   void await_output();
   /// Says that the descriptor will stay open after this is destroyed.
   void outlived();
+  /// Whether the latest edge came with an error. Until the first edge, it may be true in vain.
+  bool saw_error() const;
 
  private:
   class state;

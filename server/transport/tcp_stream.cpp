@@ -36,7 +36,7 @@ class tcp_stream final : public stream, private readiness_listener {
   void set_listener(readiness_listener& listener) override { listener_ = &listener; }
 
   // The listener sets TCP_INQ, so each read says whether anything is left, the peer's FIN included.
-  // That saves the recv that would only find EAGAIN.
+  // That saves the recv that would only find EAGAIN. It does not tell of a reset behind the data.
   read_result read(std::span<char> into) override {
     using then = read_result::then;
     iovec buffer{into.data(), into.size()};
@@ -53,7 +53,8 @@ class tcp_stream final : public stream, private readiness_listener {
     if (const cmsghdr* note = CMSG_FIRSTHDR(&message)) {
       std::memcpy(&left, CMSG_DATA(note), sizeof left);
     }
-    return {static_cast<std::size_t>(size), left == 0 ? then::wait : then::more};
+    return {static_cast<std::size_t>(size),
+            left == 0 && !readiness_.saw_error() ? then::wait : then::more};
   }
 
   write_result write(std::span<const iovec> pieces, bool more_follows) override {

@@ -66,6 +66,11 @@ bool tcp_stream::send_raw(std::string_view bytes) {
   return true;
 }
 
+void tcp_stream::reset() {
+  set_option(socket_, SOL_SOCKET, SO_LINGER, linger{.l_onoff = 1, .l_linger = 0});
+  socket_.close();
+}
+
 void tcp_stream::shutdown_send() {
   if (tls_) {
     tls_->say_goodbye();

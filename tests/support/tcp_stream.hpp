@@ -25,6 +25,8 @@ class tcp_stream {
   /// Returns false if the peer has gone.
   bool send(std::string_view bytes);
   void shutdown_send();
+  /// Ends the connection with an RST.
+  void reset();
 
   /// The next line without its CRLF; empty if the connection ends first.
   std::optional<std::string> read_line();
