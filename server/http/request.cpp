@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include <fmt/compile.h>
+
 namespace loopserve::http {
 namespace {
 
@@ -23,7 +25,9 @@ bool peer_address::is_loopback() const {
 std::string peer_address::to_string() const {
   std::array<char, INET6_ADDRSTRLEN> text{};
   if (is_v4(*this)) {
-    return ::inet_ntop(AF_INET, &bytes[mapped_v4_prefix.size()], text.data(), text.size());
+    // The access log asks for each request, and inet_ntop goes through sprintf.
+    return {text.data(), fmt::format_to(text.data(), FMT_COMPILE("{}.{}.{}.{}"), bytes[12],
+                                        bytes[13], bytes[14], bytes[15])};
   }
   return ::inet_ntop(AF_INET6, bytes.data(), text.data(), text.size());
 }

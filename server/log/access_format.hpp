@@ -22,22 +22,25 @@ struct access_record {
   std::string_view user_agent;
 };
 
-/// A URL without its query, fragment and credentials.
-std::string without_secrets(std::string_view url);
-
 /// Turns records into lines.
 class access_formatter {
  public:
   explicit access_formatter(access_format format) : format_{format} {}
 
-  /// Appends the line, without its newline.
-  void append(std::string& out, const access_record& record);
+  /// The room that a line can take, if the record's texts have that many bytes in all.
+  static constexpr std::size_t room_for(std::size_t text_bytes) {
+    return 1024 + text_bytes * std::string_view{"\\u0000"}.size();
+  }
+
+  /// Writes the line and its newline, and returns their end.
+  char* write(char* out, const access_record& record);
 
  private:
-  void append_json(std::string& out, const access_record& record) const;
-  void append_combined(std::string& out, const access_record& record) const;
+  char* write_json(char* out, const access_record& record);
+  char* write_combined(char* out, const access_record& record);
 
   access_format format_;
+  std::string scratch_;
   // Consecutive records mostly share these, so their text is kept.
   http::date second_;
   std::string second_text_;

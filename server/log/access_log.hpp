@@ -18,6 +18,8 @@ class access_log final : public http::exchange_observer {
 
   void on_exchange(const http::request& asked, const http::outcome& result) override;
   std::uint64_t dropped() const { return writer_.dropped(); }
+  /// See writer::flush.
+  std::uint64_t flush(const flush_limits& limits) const { return writer_.flush(limits); }
 
  private:
   class queue;

@@ -25,10 +25,11 @@ class daemon_log::queue final : public record_queue {
     auto* added = new record{std::chrono::system_clock::now(), severity, std::move(message), top_};
     while (!top_.compare_exchange_weak(added->next, added)) {
     }
+    ++taken_;
     return true;
   }
 
-  bool drain(spdlog::logger& out) override {
+  batch drain(spdlog::logger& out) override {
     constexpr std::array levels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn,
                                 spdlog::level::err};
     auto records = take_all();
@@ -38,8 +39,10 @@ class daemon_log::queue final : public record_queue {
       out.log(line.time, {}, levels[static_cast<std::size_t>(line.severity)],
               one_line(line.message));
     }
-    return !records.empty();
+    return {.lines = records.size()};
   }
+
+  std::uint64_t taken() const override { return taken_; }
 
  private:
   static constexpr std::size_t capacity = 1024;
@@ -62,6 +65,7 @@ class daemon_log::queue final : public record_queue {
 
   std::atomic<record*> top_{nullptr};
   std::atomic<std::size_t> size_{0};
+  std::atomic<std::uint64_t> taken_{0};
 };
 
 daemon_log::daemon_log(int fd, level threshold)

@@ -25,6 +25,8 @@ class daemon_log {
   void error(std::string message) { write(level::error, std::move(message)); }
 
   std::uint64_t dropped() const { return writer_.dropped(); }
+  /// See writer::flush.
+  std::uint64_t flush(const flush_limits& limits) const { return writer_.flush(limits); }
 
  private:
   class queue;

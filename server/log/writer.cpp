@@ -1,143 +1,131 @@
 #include "server/log/writer.hpp"
 
-#include <poll.h>
 #include <pthread.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include <algorithm>
 #include <atomic>
-#include <future>
+#include <utility>
 
-#include <climits>
 #include <spdlog/details/null_mutex.h>
 #include <spdlog/logger.h>
 #include <spdlog/pattern_formatter.h>
 #include <spdlog/sinks/base_sink.h>
 
+#include "server/log/destination.hpp"
+
 namespace loopserve::log {
-
-struct write_counts {
-  std::atomic<std::uint64_t> writes{0};
-  std::atomic<std::uint64_t> dropped{0};
-};
-
 namespace {
 
 // While records keep coming the thread is never woken: it comes by itself at this period.
 constexpr std::chrono::milliseconds batch_period{10};
-constexpr std::chrono::seconds exit_patience{2};
 
-/// Unlike spdlog's console sinks, it has no global mutex and does not flush each line.
-class descriptor_sink final : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
+/// Gathers a batch. Unlike spdlog's console sinks, it has no global mutex and does not flush each
+/// line.
+class batch_sink final : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
  public:
-  descriptor_sink(int fd, write_counts& counts) : fd_{fd}, counts_{&counts} {
-    struct stat status{};
-    is_pipe_ = ::fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode);
+  explicit batch_sink(const std::string& pattern) : verbatim_{pattern.empty()} {
+    if (verbatim_) return;
+    formatter_ =
+        std::make_unique<spdlog::pattern_formatter>(pattern, spdlog::pattern_time_type::utc);
   }
+
+  /// Valid until the queue is next drained.
+  std::string_view lines() const { return lines_; }
 
  private:
   void sink_it_(const spdlog::details::log_msg& message) override {
-    formatter_->format(message, batch_);
+    if (!verbatim_) formatter_->format(message, formatted_);
+    lines_ = verbatim_ ? std::string_view{message.payload.data(), message.payload.size()}
+                       : std::string_view{formatted_.data(), formatted_.size()};
   }
 
-  void flush_() override {
-    std::string_view rest{batch_.data(), batch_.size()};
-    while (!rest.empty()) {
-      const ssize_t written = ::write(fd_, rest.data(), next_write_size(rest));
-      if (written >= 0) {
-        rest.remove_prefix(static_cast<std::size_t>(written));
-        ++counts_->writes;
-      } else if (errno == EAGAIN) {
-        pollfd writable{.fd = fd_, .events = POLLOUT};
-        ::poll(&writable, 1, -1);
-      } else if (errno != EINTR) {
-        counts_->dropped += static_cast<std::uint64_t>(std::ranges::count(rest, '\n'));
-        break;
-      }
-    }
-    batch_.clear();
-  }
+  void flush_() override { formatted_.clear(); }
 
-  // Others may write to the same pipe, and only up to PIPE_BUF bytes are sure to stay together.
-  std::size_t next_write_size(std::string_view lines) const {
-    if (!is_pipe_ || lines.size() <= PIPE_BUF) return lines.size();
-    const std::size_t end = lines.rfind('\n', PIPE_BUF - 1);
-    return end != std::string_view::npos ? end + 1 : PIPE_BUF;
-  }
-
-  int fd_;
-  bool is_pipe_;
-  write_counts* counts_;
-  spdlog::memory_buf_t batch_;
+  bool verbatim_;
+  spdlog::memory_buf_t formatted_;
+  std::string_view lines_;
 };
 
 }  // namespace
 
 struct writer::state {
-  std::shared_ptr<record_queue> queue;
-  write_counts counts;
-  std::atomic<int> parked{0};
-  std::atomic<bool> stopping{false};
-  std::promise<void> finished;
-
-  bool write_queued(spdlog::logger& out) const {
-    bool any = false;
-    for (; queue->drain(out); any = true) out.flush();
-    return any;
+  state(std::shared_ptr<record_queue> records, int fd, const char* name, const std::string& pattern)
+      : queue{std::move(records)},
+        output{fd},
+        sink{std::make_shared<batch_sink>(pattern)},
+        logger{name, sink} {
+    logger.set_level(spdlog::level::trace);
   }
 
-  void run(spdlog::logger& out) {
+  // It stops at a batch that empties the queue, since chasing the producer makes for tiny writes.
+  bool write_queued() {
+    for (bool any = false;; any = true) {
+      const record_queue::batch next = queue->drain(logger);
+      if (next.lines == 0) return any;
+      output.write(sink->lines(), next.lines);
+      logger.flush();
+      if (!next.more_waiting) return true;
+    }
+  }
+
+  void run() {
+    ::pthread_setname_np(::pthread_self(), logger.name().c_str());
     while (!stopping) {
-      if (write_queued(out)) {
+      if (write_queued()) {
         std::this_thread::sleep_for(batch_period);
         continue;
       }
       parked = 1;
       // A record queued just before `parked` was set came with no wake-up.
-      if (!write_queued(out) && !stopping) parked.wait(1);
+      if (!write_queued() && !stopping) parked.wait(1);
       parked = 0;
     }
-    write_queued(out);
-    finished.set_value();
   }
+
+  std::shared_ptr<record_queue> queue;
+  destination output;
+  std::shared_ptr<batch_sink> sink;
+  spdlog::logger logger;
+  std::atomic<std::uint64_t> refused{0};
+  std::atomic<int> parked{0};
+  std::atomic<bool> stopping{false};
 };
 
 writer::writer(std::shared_ptr<record_queue> queue, int fd, const char* thread_name,
                const std::string& pattern)
-    : state_{std::make_shared<state>()} {
-  state_->queue = std::move(queue);
-  thread_ = std::thread{[shared = state_, fd, thread_name, pattern] {
-    ::pthread_setname_np(::pthread_self(), thread_name);
-    spdlog::logger out{thread_name, std::make_shared<descriptor_sink>(fd, shared->counts)};
-    out.set_formatter(
-        std::make_unique<spdlog::pattern_formatter>(pattern, spdlog::pattern_time_type::utc));
-    out.set_level(spdlog::level::trace);
-    shared->run(out);
-  }};
-}
+    : state_{std::make_shared<state>(std::move(queue), fd, thread_name, pattern)},
+      thread_{[shared = state_] { shared->run(); }} {}
 
 writer::~writer() {
-  const std::future<void> finished = state_->finished.get_future();
+  const bool blocked = flush({.stalled = std::chrono::seconds{2}}) != 0;
   state_->stopping = true;
   notify();
-  for (std::uint64_t seen = state_->counts.writes;
-       finished.wait_for(exit_patience) != std::future_status::ready;) {
-    const std::uint64_t before = std::exchange(seen, state_->counts.writes);
-    if (seen == before) {
-      thread_.detach();
-      return;
-    }
+  if (blocked) {
+    thread_.detach();
+  } else {
+    thread_.join();
   }
-  thread_.join();
 }
 
 void writer::notify() {
   if (state_->parked != 0 && state_->parked.exchange(0) != 0) state_->parked.notify_one();
 }
 
-void writer::count_dropped() { ++state_->counts.dropped; }
+void writer::count_dropped() { ++state_->refused; }
 
-std::uint64_t writer::dropped() const { return state_->counts.dropped; }
+std::uint64_t writer::dropped() const { return state_->refused + state_->output.lost(); }
+
+std::uint64_t writer::flush(const flush_limits& limits) const {
+  const std::uint64_t goal = state_->queue->taken();
+  const auto began = std::chrono::steady_clock::now();
+  auto moved = began;
+  for (std::uint64_t before = 0;;) {
+    const auto now = std::chrono::steady_clock::now();
+    const std::uint64_t done = state_->output.written() + state_->output.lost();
+    if (done >= goal) return 0;
+    if (std::exchange(before, done) != done) moved = now;
+    if (now - moved >= limits.stalled || now - began >= limits.total) return goal - done;
+    std::this_thread::sleep_for(std::chrono::milliseconds{1});
+  }
+}
 
 }  // namespace loopserve::log
