@@ -77,8 +77,11 @@ class daemon_parts {
         mirror_{settings.health_path, readiness_, site_},
         certificates_{watch_certificate()},
         server_{loop_, front_handler(), log_, server_settings()},
-        shutdown_{
-            loop_, server_, readiness_, log_, {settings.shutdown_delay, settings.shutdown_grace}},
+        shutdown_{loop_,
+                  server_,
+                  readiness_,
+                  log_,
+                  {settings.shutdown_delay, settings.shutdown_grace, access_log_.get()}},
         gate_{{.token = admin::read_token(settings.admin_token_file),
                .address = admin_socket_.address,
                .loopback_only = admin_socket_.loopback_only},
@@ -100,16 +103,19 @@ class daemon_parts {
                                         [this](int error) { on_root(error); }};
     loop_.run();
     if (root_error_ != 0) throw startup_error{storage::explain_root_error(root_, root_error_)};
-    log_.info("stopped");
+    shutdown_.finish();
   }
 
  private:
   pool_options pool_settings() {
-    return {.stuck_after = settings_.disk_timeout, .on_stuck = [this](const stuck_job& stuck) {
-              log_.warn(fmt::format("a thread is stuck: {} of /{} on mount {} has taken {:.1f} s",
-                                    stuck.op.view(), stuck.subject, stuck.queue,
-                                    to_seconds(stuck.duration)));
-            }};
+    return {.stuck_after = settings_.disk_timeout,
+            .on_stuck =
+                [this](const stuck_job& stuck) {
+                  log_.warn(fmt::format(
+                      "a thread is stuck: {} of /{} on mount {} has taken {:.1f} s",
+                      stuck.op.view(), stuck.subject, stuck.queue, to_seconds(stuck.duration)));
+                },
+            .keep_first_threads = true};
   }
 
   admin::diagnostics_options diagnostics_settings() {

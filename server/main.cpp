@@ -8,6 +8,7 @@
 
 #include "config/command_line.hpp"
 #include "server/ask.hpp"
+#include "server/base/errors.hpp"
 #include "server/check.hpp"
 #include "server/daemon.hpp"
 #include "server/log/escape.hpp"
@@ -19,9 +20,10 @@ constexpr int usage_status = 2;
 
 void prepare_process() {
   // A standard stream that was left closed would otherwise be taken by a client's socket.
+  // Writes to this stand-in fail, so the lines meant for the stream count as dropped.
   int fd = -1;
   do {
-    fd = ::open("/dev/null", O_RDWR);
+    fd = ::open("/dev/null", O_RDONLY);
   } while (fd >= 0 && fd <= STDERR_FILENO);
   if (fd >= 0) ::close(fd);
 
@@ -58,6 +60,16 @@ int run_command(int argc, char** argv, char** envp) {
   return EXIT_SUCCESS;
 }
 
+startup_error explained(const std::system_error& problem) {
+  // Of the calls that throw, only the start of a thread fails this way.
+  if (problem.code() != std::errc::resource_unavailable_try_again) {
+    return startup_error{problem.what()};
+  }
+  return startup_error{
+      "the system refused a thread; raise the limit on processes (ulimit -u, TasksMax, "
+      "--pids-limit) or on address space (ulimit -v)"};
+}
+
 int complain(const std::exception& problem, int status) {
   std::fprintf(stderr, "loopserve: %s\n", log::one_line(problem.what()).c_str());
   return status;
@@ -71,6 +83,8 @@ int main(int argc, char** argv, char** envp) {
     return loopserve::run_command(argc, argv, envp);
   } catch (const loopserve::config::error& problem) {
     return loopserve::complain(problem, loopserve::usage_status);
+  } catch (const std::system_error& problem) {
+    return loopserve::complain(loopserve::explained(problem), EXIT_FAILURE);
   } catch (const std::exception& problem) {
     return loopserve::complain(problem, EXIT_FAILURE);
   }

@@ -248,6 +248,7 @@ bool crew::rest(std::size_t index) {
 
   // A job submitted just before `looking_` fell woke nobody.
   const bool missed_job = !inbox_.empty();
+  const bool stays = index == 0 && links_->options.keep_first_threads;
   if (!missed_job && bell.wait(links_->options.idle_timeout)) return true;
   if ((word.fetch_and(~bit) & bit) == 0) {
     // Someone has picked this worker, and is about to ring.
@@ -255,8 +256,9 @@ bool crew::rest(std::size_t index) {
     }
     return true;
   }
-  if (missed_job) ++looking_;
-  return missed_job;
+  if (!missed_job && !stays) return false;
+  ++looking_;
+  return true;
 }
 
 duration crew::supervise(std::vector<stuck_job>& newly_stuck) {
@@ -309,6 +311,11 @@ void crew::find_stuck(time_point now, std::vector<stuck_job>& newly_stuck) {
     newly_stuck.push_back(
         {ticket->op, queue.label, std::string{ticket->owner->subject()}, now - ticket->began});
   }
+}
+
+bool crew::hire_first() {
+  std::unique_lock lock{mutex_};
+  return hire(lock);
 }
 
 bool crew::hire(std::unique_lock<std::mutex>& lock) {

@@ -56,6 +56,9 @@ class crew : public std::enable_shared_from_this<crew> {
   void submit(job_ticket* ticket);
   void note_dropped();
 
+  /// Starts a thread ahead of any job. False if the system refuses it.
+  bool hire_first();
+
   /// Starts the threads that are needed and finds stuck jobs. Returns when to be called again.
   duration supervise(std::vector<stuck_job>& newly_stuck);
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <stdexcept>
+#include <system_error>
 
 namespace loopserve {
 
@@ -50,6 +51,10 @@ pool_core::pool_core(const pool_options& options, std::shared_ptr<loop_status> s
   add_queue("other", options.threads_per_queue);
 
   supervisor_ = start_thread_or_throw("loop-pool", [this] { supervise(); });
+  if (options.keep_first_threads && !(blocking_crew_->hire_first() && cpu_crew_->hire_first())) {
+    shut_down();
+    throw std::system_error{EAGAIN, std::generic_category(), "starting a thread"};
+  }
 }
 
 crew& pool_core::crew_of(std::size_t queue) const {

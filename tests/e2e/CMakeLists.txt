@@ -8,6 +8,8 @@ endif()
 set(small_quarantine ENVIRONMENT ASAN_OPTIONS=quarantine_size_mb=16)
 
 loopserve_add_test(e2e_tests LIBRARIES daemon_support PROPERTIES LABELS e2e ${small_quarantine})
+target_compile_definitions(e2e_tests PRIVATE CLOCK_SHIFT_LIBRARY="$<TARGET_FILE:clock_shift>")
+add_dependencies(e2e_tests clock_shift)
 
 # The same tests again, with the client speaking another protocol.
 function(loopserve_repeat_tests program protocol label)

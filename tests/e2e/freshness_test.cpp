@@ -228,9 +228,21 @@ TEST_F(freshness, a_root_that_is_deleted_and_rebuilt_is_served_again) {
   get_cached("/page");
 
   fs::remove_all(root() / "dist");
-  EXPECT_NE(get("/page").status, 200);
+  const response meanwhile = get("/page");
+  EXPECT_TRUE(refuses(meanwhile, 503));
+  EXPECT_TRUE(meanwhile.has("retry-after"));
+  EXPECT_TRUE(server().logs("error "));
   root().write("dist/page", "new");
   expect_within_a_second("/page", "new");
+
+  get_cached("/page");
+  root().write("dist/page", "watched again");
+  EXPECT_TRUE(delivers(get("/page"), "watched again"));
+
+  fs::rename(root() / "dist", root() / "away");
+  EXPECT_TRUE(refuses(get("/page"), 503));
+  fs::rename(root() / "away", root() / "dist");
+  EXPECT_TRUE(delivers(get("/page"), "watched again"));
 }
 
 TEST_F(freshness, a_change_whose_notice_overflowed_is_seen_within_a_second) {

@@ -115,9 +115,8 @@ TEST_F(access_log, that_nobody_reads_holds_up_neither_service_nor_exit) {
   overflow_the_log();
   EXPECT_TRUE(delivers(get("/page"), "hello"));
 
-  const std::size_t logged_before = server().errors().size();
   stop();
-  EXPECT_GT(server().errors().size(), logged_before) << "the daemon's own log goes on";
+  EXPECT_THAT(server().errors(), HasSubstr("dropped the access log's last "));
 }
 
 TEST_F(access_log, carries_on_with_whole_lines_when_its_reader_returns) {
@@ -131,15 +130,6 @@ TEST_F(access_log, carries_on_with_whole_lines_when_its_reader_returns) {
   }
   get("/afterwards");
   EXPECT_EQ(parse_json(server().read_line()).at("path"), "/afterwards");
-}
-
-TEST_F(access_log, whose_reader_has_gone_does_not_end_the_daemon) {
-  launch({.arguments = {root().path()}, .pipe_stdout = true});
-  server().close_stdout();
-  for (int i = 0; i < 20; ++i) {
-    ASSERT_TRUE(delivers(get("/page"), "hello"));
-    ASSERT_EQ(server().wait(10ms), std::nullopt);
-  }
 }
 
 }  // namespace

@@ -79,14 +79,21 @@ TEST_F(draining, is_not_prolonged_by_busy_clients) {
   EXPECT_THAT(load.finish(), AllOf(SizeIs(4), ::testing::Each(Not(HasSubstr("cut short")))));
 }
 
-TEST_F(draining, ends_at_a_second_signal) {
+TEST_F(draining, ends_at_a_second_signal_with_every_request_logged) {
   daemon_process impatient({.arguments = {root().path(), "--shutdown-delay", "1h"}});
-  EXPECT_TRUE(delivers(impatient.get("/page"), "page"));
+  http_client downloader = impatient.connect(64 * kib);
+  downloader.send({.target = "/large"});
+  downloader.receive_head();
   impatient.signal(SIGTERM);
   ASSERT_TRUE(eventually([&] { return impatient.admin_get("/readyz").status == 503; }));
+  http_client client = impatient.connect();
+  for (int i = 0; i < 50; ++i) client.get("/page");
 
   impatient.signal(SIGTERM);
-  EXPECT_NE(impatient.wait(), std::nullopt);
+  EXPECT_EQ(impatient.wait(), 128 + SIGTERM);
+  EXPECT_THAT(lines_of(impatient.output(), "/page"), SizeIs(50));
+  EXPECT_THAT(lines_of(impatient.output(), R"("abort_reason":"shutdown")"), SizeIs(1));
+  EXPECT_THAT(impatient.errors(), ::testing::EndsWith("stopped\n"));
 }
 
 TEST_F(draining, leaves_the_port_free_for_a_restart) {

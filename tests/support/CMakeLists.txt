@@ -14,6 +14,11 @@ find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json)
 find_package(OpenSSL 3.0 REQUIRED)
 pkg_check_modules(nghttp2 REQUIRED IMPORTED_TARGET libnghttp2)
 
+# Its functions run before a sanitizer is ready.
+add_library(clock_shift MODULE clock_shift.cpp)
+target_compile_options(clock_shift PRIVATE -fno-sanitize=all)
+target_link_options(clock_shift PRIVATE -fno-sanitize=all)
+
 # What it takes to drive the real binary from outside.
 add_library(daemon_support STATIC browser.cpp
   background_load.cpp child_process.cpp daemon_process.cpp daemon_test.cpp http_client.cpp json.cpp

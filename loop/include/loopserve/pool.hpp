@@ -85,6 +85,10 @@ struct thread_pool_options {
   std::size_t queue_length = 4096;
   /// A thread with nothing to do for this long ends.
   duration idle_timeout = std::chrono::seconds{10};
+  /// Starts one thread for blocking work and one for the "cpu" queue at once, and never ends them,
+  /// so that jobs still run if the system later refuses threads. If it refuses these, the loop's
+  /// constructor throws std::system_error.
+  bool keep_first_threads = false;
   std::size_t stack_size = std::size_t{256} * 1024;
 };
 

@@ -1,10 +1,8 @@
 // The loop runs on the process's main thread, so tracing that one thread shows all that it does.
 
-#include <sys/ptrace.h>
-#include <sys/wait.h>
-
 #include <csignal>
 
+#include "tests/e2e/privileged/frozen_thread.hpp"
 #include "tests/e2e/privileged/volume_test.hpp"
 #include "tests/support/background_load.hpp"
 #include "tests/support/process_facts.hpp"
@@ -37,22 +35,6 @@ TEST(trace_judge, tells_files_from_sockets) {
   EXPECT_TRUE(may_wait_on_storage("write(1</memfd:output>(deleted), \"\"..., 80) = 80"));
   EXPECT_TRUE(may_wait_on_storage("inotify_add_watch(7<anon_inode:inotify>, \"a\", 2) = 1"));
 }
-
-/// Freezes one thread of a child, and leaves the others running.
-class frozen_thread {
- public:
-  explicit frozen_thread(pid_t thread) : thread_(thread) {
-    checked(::ptrace(PTRACE_SEIZE, thread_, nullptr, nullptr), "PTRACE_SEIZE");
-    checked(::ptrace(PTRACE_INTERRUPT, thread_, nullptr, nullptr), "PTRACE_INTERRUPT");
-    checked(::waitpid(thread_, nullptr, 0), "waitpid");
-  }
-  ~frozen_thread() { ::ptrace(PTRACE_DETACH, thread_, nullptr, nullptr); }
-  frozen_thread(const frozen_thread&) = delete;
-  frozen_thread& operator=(const frozen_thread&) = delete;
-
- private:
-  pid_t thread_;
-};
 
 class loop_thread : public volume_test {
  protected:
@@ -122,16 +104,6 @@ TEST_F(loop_thread, can_be_stuck_while_the_admin_port_answers) {
     EXPECT_THAT(server().admin_get("/healthz").status, AnyOf(200, 503));
   }
   EXPECT_TRUE(delivers(client.receive(), "page"));
-}
-
-TEST_F(loop_thread, can_be_stuck_while_signals_end_the_process) {
-  daemon_process stuck({.arguments = {root().path()}});
-  stuck.port();
-  const frozen_thread loop(stuck.pid());
-  stuck.signal(SIGTERM);
-  ASSERT_TRUE(eventually([&] { return stuck.admin_get("/readyz").status == 503; }));
-  stuck.signal(SIGTERM);
-  EXPECT_NE(stuck.wait(), std::nullopt);
 }
 
 }  // namespace
