@@ -2,6 +2,7 @@
 
 import subprocess
 from pathlib import Path
+from typing import Sequence
 
 from bench.configs import BUILD
 from bench.errors import BenchError
@@ -11,10 +12,10 @@ CACHING = ["--attr-timeout", "60", "--entry-timeout", "60", "--keep-cache"]
 
 
 class Volume:
-    def __init__(self, backing: Path, mount_point: Path) -> None:
+    def __init__(self, backing: Path, mount_point: Path, flags: Sequence[str] = CACHING) -> None:
         mount_point.mkdir(parents=True, exist_ok=True)
         self._process = subprocess.Popen(
-            [BUILD / "tests/support/fuse/fault_volume", backing, mount_point, *CACHING],
+            [BUILD / "tests/support/fuse/fault_volume", backing, mount_point, *flags],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,

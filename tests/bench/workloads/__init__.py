@@ -10,6 +10,7 @@ from bench.workloads import (
     shared_file,
     site_features,
     slow_storage,
+    soak,
     tls,
 )
 
@@ -44,4 +45,5 @@ ALL: list[Workload] = [
     slow_storage.SlowStorage(),
     shared_file.SharedFile(),
     hung_mount.HungMount(),
+    soak.Soak(),
 ]

@@ -1,15 +1,18 @@
 """The benchmark's arithmetic, and the checks that keep a wrong reply from becoming a figure."""
 
+import asyncio
 import subprocess
 import sys
 import tempfile
+import time
 import unittest
 from pathlib import Path
 
 from bench import client, content, processes, scrape, trees, wrk
 from bench.errors import BenchError
 from bench.report import Finding, Results, percentile
-from bench.workloads import cpu
+from bench.versions import ChangingFile, Manner
+from bench.workloads import cpu, soak
 
 
 class Arithmetic(unittest.TestCase):
@@ -95,6 +98,54 @@ class ReplyChecks(unittest.TestCase):
         self.assertTrue(content.stamps_match(piece, 5))
         self.assertFalse(content.stamps_match(piece, 6))
         self.assertFalse(content.stamps_match(piece, 5 + content.MIB))
+
+
+class SoakChecks(unittest.TestCase):
+    def changed_once(self, manner: Manner) -> tuple[ChangingFile, bytes, bytes, float]:
+        """The file, its old and new bytes, and a time before the change."""
+        file = Path(self.enterContext(tempfile.TemporaryDirectory())) / "a"
+        changing = ChangingFile(file, "/local/a", 1000, manner)
+        asyncio.run(changing.change())
+        old, before = file.read_bytes(), time.monotonic()
+        asyncio.run(changing.change())
+        return changing, old, file.read_bytes(), before
+
+    def test_a_body_must_be_a_state_that_the_file_had_since_the_request(self) -> None:
+        for manner in Manner:
+            file, old, new, before = self.changed_once(manner)
+            after = time.monotonic()
+            for body, sent, right in (
+                (new, after, True),
+                (old, before, True),
+                (old, after, False),
+                (new[:-1] + bytes([new[-1] ^ 1]), after, False),
+                (new[:300], before, manner == Manner.TRUNCATE),
+                (new[:300], after, False),
+                (new[:300] + old[300:], before, manner == Manner.OVERWRITE),
+                (old[:300] + new[300:], before, False),
+            ):
+                found = soak.verdict(file, None, client.Reply(200, {}, body), sent)
+                self.assertEqual(found, soak.RIGHT if right else soak.WRONG, manner)
+
+    def test_a_range_must_be_the_one_asked_for(self) -> None:
+        file, _, new, before = self.changed_once(Manner.RENAME)
+        for status, stated, body, expected in (
+            (206, "10-19", new[10:20], soak.RIGHT),
+            (206, "10-19", new[11:21], soak.WRONG),
+            (206, "11-20", new[11:21], soak.WRONG),
+            (206, "10-19", new[10:19], soak.WRONG),
+            (416, "*", b"", soak.WRONG),
+            (503, "*", b"", soak.UNEXPLAINED),
+        ):
+            reply = client.Reply(status, {"content-range": f"bytes {stated}/{len(new)}"}, body)
+            self.assertEqual(soak.verdict(file, range(10, 20), reply, before), expected)
+
+    def test_memory_that_keeps_growing_shows_and_warming_up_does_not(self) -> None:
+        def growth(sizes: list[int]) -> float:
+            return soak.memory_growth([soak.Usage(size, 0, 0) for size in sizes])
+
+        self.assertEqual(growth([1, 5, 9, 9, 9, 9, 9, 9]), 0)
+        self.assertEqual(growth([1, 2, 3, 4, 5, 6, 7, 8]), 4)
 
 
 if __name__ == "__main__":
