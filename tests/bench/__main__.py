@@ -1,4 +1,5 @@
 import argparse
+import functools
 import os
 import platform
 import re
@@ -6,10 +7,13 @@ import resource
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
+from typing import Sequence
 
-from bench import configs, processes, workloads
+from bench import configs, processes, publish, record, workloads
 from bench.errors import BenchError
+from bench.record import Record
 from bench.workload import Workload, run_rounds
 
 ENVIRONMENT = """
@@ -31,6 +35,7 @@ def names(text: str) -> list[str]:
 
 def parse_arguments() -> argparse.Namespace:
     servers = list(dict.fromkeys(name for each in workloads.ALL for name in each.servers))
+    sections = list(dict.fromkeys(each.section for each in workloads.ALL))
     parser = argparse.ArgumentParser(
         prog="./dev bench",
         description="Measures loopserve beside other servers. Exits 1 if a target is missed or a\n"
@@ -40,7 +45,12 @@ def parse_arguments() -> argparse.Namespace:
         + ENVIRONMENT,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help="default: all")
+    parser.add_argument(
+        "workloads",
+        nargs="*",
+        metavar="WORKLOAD",
+        help=f"or a group: {', '.join(sections)}. Default: all",
+    )
     parser.add_argument("--rounds", type=positive, help="runs of each server (most workloads: 3)")
     parser.add_argument("--seconds", type=positive, help="length of a run (most workloads: 5)")
     parser.add_argument(
@@ -53,9 +63,16 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--without", type=names, default=[], metavar="A,B", help="servers to leave out"
     )
+    parser.add_argument(
+        "--publish",
+        action="store_true",
+        help="run nothing; rewrite docs/benchmarks.md and its chart from the latest figures",
+    )
     arguments = parser.parse_intermixed_args()
+    if arguments.publish and arguments.workloads:
+        parser.error("--publish runs nothing; run the workloads first")
     for kind, given, known in (
-        ("workload", arguments.workloads, [each.name for each in workloads.ALL]),
+        ("workload", arguments.workloads, [each.name for each in workloads.ALL] + sections),
         ("server", arguments.servers + arguments.without, servers),
     ):
         for name in given:
@@ -67,33 +84,44 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
-def describe_machine(servers: list[str]) -> str:
+@functools.cache
+def version_of(program: str) -> str:
+    command = configs.VERSION_COMMANDS[program]
+    output = subprocess.check_output(command, stderr=subprocess.STDOUT, text=True)
+    version = re.search(r"\d+(\.\d+)+", output)
+    return f"{program} {version[0] if version else output.strip()}"
+
+
+def describe_platform(servers: Sequence[str]) -> list[str]:
     model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
-    parts = [model[1] if model else platform.machine(), f"Linux {platform.release()}"]
-    for program, command in configs.VERSION_COMMANDS.items():
-        if any(server.startswith(program) for server in servers):
-            output = subprocess.check_output(command, stderr=subprocess.STDOUT, text=True)
-            version = re.search(r"\d+(\.\d+)+", output)
-            parts.append(f"{program} {version[0] if version else output.strip()}")
-    return "; ".join(parts)
+    machine = f"{model[1] if model else platform.machine()}, {len(processes.CORES)} cores"
+    kernel = f"Linux {platform.release().partition('-')[0]}"
+    used = [p for p in configs.VERSION_COMMANDS if any(name.startswith(p) for name in servers)]
+    return [machine, kernel, *map(version_of, used)]
 
 
-def run_and_report(workload: Workload) -> bool:
-    """Whether the runs were valid and met their targets."""
+def run_and_report(workload: Workload) -> Record:
     heading = f"\n### {workload.name}\n\n{workload.summary}; "
+    blank = Record(workload.name, workload.runs(), describe_platform(workload.servers))
     try:
         results = run_rounds(workload)
     except BenchError as error:
         print(f"{heading}INVALID: {error}", flush=True)
-        return False
+        return replace(blank, invalid=str(error))
     findings = workload.judge(results)
     print(f"{heading}median (and range) of {workload.runs()}.\n")
     print(results.table(), "", *(f"- {finding}" for finding in findings), sep="\n", flush=True)
-    return not any(finding.missed for finding in findings)
+    return replace(blank, results=results, findings=findings)
 
 
 def main() -> int:
     arguments = parse_arguments()
+    if arguments.publish:
+        records = record.load_all()
+        publish.publish(workloads.ALL, records)
+        print(f"Rewrote {publish.PAGE} and its chart, with new rows for: {', '.join(records)}")
+        return 0
+
     # Whatever the harness starts inherits these; a server is then moved to its own core.
     os.sched_setaffinity(0, {processes.LOAD_CORE})
     resource.setrlimit(resource.RLIMIT_NOFILE, (configs.descriptor_limit(),) * 2)
@@ -102,15 +130,18 @@ def main() -> int:
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
 
-    print(describe_machine(arguments.servers), flush=True)
+    print(*describe_platform(arguments.servers), sep="; ", flush=True)
+    chosen = set(arguments.workloads)
     outcomes = {}
     for workload in workloads.ALL:
         servers = [name for name in workload.servers if name in arguments.servers]
-        if servers and workload.name in (arguments.workloads or [workload.name]):
+        if servers and (not chosen or chosen & {workload.name, workload.section}):
             workload.servers = servers
             workload.rounds = arguments.rounds or workload.rounds
             workload.seconds = arguments.seconds or workload.seconds
-            outcomes[workload.name] = run_and_report(workload)
+            outcome = run_and_report(workload)
+            outcome.save()
+            outcomes[workload.name] = outcome.passed
     if not outcomes:
         sys.exit("None of those servers takes part in those workloads.")
     failed = [name for name, passed in outcomes.items() if not passed]
@@ -122,5 +153,7 @@ def main() -> int:
 if __name__ == "__main__":
     try:
         sys.exit(main())
+    except BenchError as error:
+        sys.exit(str(error))
     except KeyboardInterrupt:
         sys.exit(130)

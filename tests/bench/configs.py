@@ -32,6 +32,8 @@ class Setup:
     certificate: Path | None = None
     # How many the peers must have room for.
     connections: int = 2048
+    # The control group that the server starts in.
+    cgroup: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -178,6 +180,7 @@ COMMANDS: dict[str, Callable[[Setup, Place], list[str]]] = {
     "nginx": tuned_nginx("sendfile off;"),
     "nginx-sendfile": tuned_nginx("sendfile on; tcp_nopush on;"),
     "nginx-uncorked": tuned_nginx("sendfile on;"),
+    "nginx-sliced": tuned_nginx("sendfile on; sendfile_max_chunk 256k;"),
     "nginx-aio": tuned_nginx("sendfile on; aio threads;"),
     "nginx-gzip": tuned_nginx("gzip on; gzip_types application/javascript text/javascript;"),
     "nginx-gzip-static": tuned_nginx("gzip_static on; sendfile on; tcp_nopush on;"),

@@ -29,7 +29,6 @@ class Tally:
     unsent: int
     broken: int
     body_bytes: int
-    served_in_time: int
     p50: float
     p99: float
     p99_since_sent: float
@@ -42,10 +41,15 @@ class Tally:
     def count(self, status: int) -> int:
         return self.statuses.get(str(status), 0)
 
-    def expect(self, *statuses: int) -> "Tally":
-        if self.broken or not self.replies or sum(map(self.count, statuses)) != self.replies:
+    def expect(self, *statuses: int, broken: bool = False) -> "Tally":
+        others = self.replies - sum(map(self.count, statuses))
+        if others or not self.replies or (self.broken and not broken):
             raise BenchError(f"statuses {self.statuses}, and {self.broken} broken connections")
         return self
+
+    def expect_bodies(self, size: int) -> None:
+        if self.body_bytes != self.count(200) * size:
+            raise BenchError(f"{self.count(200)} bodies of {size} came to {self.body_bytes} bytes")
 
 
 class Client:

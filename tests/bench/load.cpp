@@ -60,17 +60,15 @@ struct tally {
   std::size_t sent = 0;
   std::size_t broken = 0;
   std::size_t body_bytes = 0;
-  std::size_t served_in_time = 0;
   std::map<int, std::size_t> statuses;
   std::vector<double> since_due;
   std::vector<double> since_sent;
 
   void print(double seconds, std::size_t unsent) {
     std::cout << R"({"seconds":)" << seconds << R"(,"unsent":)" << unsent << R"(,"broken":)"
-              << broken << R"(,"body_bytes":)" << body_bytes << R"(,"served_in_time":)"
-              << served_in_time << R"(,"p50":)" << percentile(since_due, 0.5) << R"(,"p99":)"
-              << percentile(since_due, 0.99) << R"(,"p99_since_sent":)"
-              << percentile(since_sent, 0.99) << R"(,"statuses":{)";
+              << broken << R"(,"body_bytes":)" << body_bytes << R"(,"p50":)"
+              << percentile(since_due, 0.5) << R"(,"p99":)" << percentile(since_due, 0.99)
+              << R"(,"p99_since_sent":)" << percentile(since_sent, 0.99) << R"(,"statuses":{)";
     const char* separator = "";
     for (const auto& [status, count] : statuses) {
       std::cout << separator << '"' << status << "\":" << count;
@@ -153,8 +151,7 @@ class load {
 
   void run(double seconds) {
     start_ = now();
-    end_ = start_ + seconds;
-    while (now() < end_ && !std::ranges::all_of(lanes_, &lane::exhausted)) {
+    while (now() < start_ + seconds && !std::ranges::all_of(lanes_, &lane::exhausted)) {
       for (lane& each : lanes_) send_due(each);
       poll();
     }
@@ -268,7 +265,6 @@ class load {
     if (link.incoming.status < 400) {
       const double time = now();
       seen.body_bytes += link.incoming.length;
-      seen.served_in_time += time <= end_ ? 1 : 0;
       seen.since_due.push_back(time - link.due);
       seen.since_sent.push_back(time - link.sent);
     }
@@ -292,7 +288,6 @@ class load {
   std::size_t connecting_ = 0;
   std::size_t asking_ = 0;
   double start_ = 0;
-  double end_ = 0;
   std::vector<char> input_ = std::vector<char>(largest_read);
 };
 

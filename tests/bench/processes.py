@@ -18,6 +18,11 @@ def on_all_cores(command: list[str]) -> list[str]:
     return ["taskset", "--cpu-list", ",".join(map(str, CORES)), *command]
 
 
+def in_cgroup(folder: Path, command: list[str]) -> list[str]:
+    """Joins before the program starts, since a server may size itself by the group's limits."""
+    return ["sh", "-c", 'echo $$ > "$0" && exec "$@"', str(folder / "cgroup.procs"), *command]
+
+
 def session_members(leader: int) -> list[int]:
     """The processes in the session that `leader` began: a server and its workers."""
     members = []

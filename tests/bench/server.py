@@ -28,9 +28,13 @@ class Server:
         self.place = Place(Path(self._folder.name), *free_ports())
         self.port = self.place.port
         self._stderr = self.place.folder / "stderr"
+        command = processes.on_server_core(COMMANDS[name](setup, self.place))
+        if setup.cgroup:
+            command = processes.in_cgroup(setup.cgroup, command)
         with open(self.place.access_log, "ab") as stdout, open(self._stderr, "ab") as stderr:
+            self.started_at = time.perf_counter()
             self._process = subprocess.Popen(
-                processes.on_server_core(COMMANDS[name](setup, self.place)),
+                command,
                 stdin=subprocess.DEVNULL,
                 stdout=stdout,
                 stderr=stderr,
@@ -45,7 +49,7 @@ class Server:
             while self._process.poll() is None and time.monotonic() < deadline:
                 with suppress(ConnectionError), socket.create_connection(("127.0.0.1", self.port)):
                     return self
-                time.sleep(0.005)
+                time.sleep(0.0002)
             raise BenchError(f"did not start: {self._stderr.read_text()[-2000:]}")
         except BaseException:
             self.__exit__()

@@ -84,14 +84,22 @@ def alike(count: int, size: int) -> Tree:
     return kept(f"{count}x{size}", lambda root: [content.write_file(root, p, size) for p in paths])
 
 
+def write_small_and_large(root: Path) -> list[str]:
+    sizes = {"/small.html": KIB, "/large.bin": 16 * content.MIB}
+    return [content.write_file(root, path, size) for path, size in sizes.items()]
+
+
 def small_and_large() -> Tree:
-    return kept(
-        "small-and-large",
-        lambda root: [
-            content.write_file(root, "/small.html", KIB),
-            content.write_file(root, "/large.bin", 16 * content.MIB),
-        ],
-    )
+    return kept("small-and-large", write_small_and_large)
+
+
+def many_files() -> Tree:
+    """Those two, and 200,000 files of 1 KiB in 1,000 folders."""
+
+    def write(root: Path) -> list[str]:
+        return write_small_and_large(root) + content.write_spread(root, "", [KIB] * 200_000, 1000)
+
+    return kept("many-files", write)
 
 
 def range_offsets() -> list[int]:

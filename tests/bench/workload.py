@@ -17,6 +17,8 @@ class Workload(ABC):
     name: str
     summary: str
     servers: Sequence[str]
+    # The table of docs/benchmarks.md that has its row.
+    section = "other"
     seconds = 5
     rounds = 3
     # False if a run does a fixed amount of work, whatever `seconds` is.
@@ -35,7 +37,7 @@ class Workload(ABC):
         """Ratios and targets."""
 
     def runs(self) -> str:
-        return f"{self.rounds} × " + (f"{self.seconds} s" if self.timed else "once through")
+        return f"{self.rounds} × {self.seconds} s" if self.timed else f"{self.rounds} × 1 pass"
 
 
 def run_rounds(workload: Workload) -> Results:

@@ -21,8 +21,8 @@ PEERS = ["nginx", "nginx-sendfile", "nginx-uncorked", "nginx-aio", "h2o", "light
 USUAL_SERVERS = (OURS, "nginx", "nginx-sendfile", "h2o", "lighttpd", "caddy")
 # With no body to send, nginx's two set-ups do the same.
 BODILESS_SERVERS = (OURS, "nginx", "h2o", "lighttpd", "caddy")
-# nginx sends a large body best with sendfile.
-BULK_SERVERS = (OURS, "nginx-sendfile", "h2o", "lighttpd", "caddy")
+# For bodies of up to about 1 MiB that fill several packets, tcp_nopush only costs nginx time.
+MID_SIZE_SERVERS = (OURS, "nginx", "nginx-uncorked", "h2o", "lighttpd", "caddy")
 WARM_UP_SECONDS = 0.25
 LARGEST_HEAD = 600
 
@@ -53,6 +53,7 @@ def cpu_figures(cpu_seconds: float, served: float, received: int, seconds: float
 
 
 class CpuWorkload(Workload):
+    section = "cpu"
     servers: Sequence[str] = USUAL_SERVERS
     target: float | None = 1.0
     depth = 1
@@ -204,7 +205,7 @@ class Downloads(CpuWorkload):
 class Files100K(CpuWorkload):
     name = "100k"
     summary = "48 files of 100 KiB, in turn"
-    servers = (*USUAL_SERVERS, "nginx-uncorked")
+    servers = MID_SIZE_SERVERS
 
     def prepare(self, folder: Path) -> None:
         tree = trees.alike(48, 100 * KIB)
@@ -214,7 +215,7 @@ class Files100K(CpuWorkload):
 class Files1M(Downloads):
     name = "1m"
     summary = "48 files of 1 MiB, in turn"
-    servers = (*BULK_SERVERS, "nginx-uncorked")
+    servers = MID_SIZE_SERVERS
 
     def prepare(self, folder: Path) -> None:
         tree = trees.alike(48, MIB)
@@ -224,7 +225,7 @@ class Files1M(Downloads):
 class Large(Downloads):
     name = "large"
     summary = "one 16 MiB file, an hour old"
-    servers: Sequence[str] = BULK_SERVERS
+    servers: Sequence[str] = (OURS, "nginx-sendfile", "nginx-uncorked", "h2o", "lighttpd", "caddy")
     target: float | None = 1.2
 
     def prepare(self, folder: Path) -> None:

@@ -34,6 +34,7 @@ def added_nanoseconds(results: Results, kind: str) -> float | None:
 class Instruments(OneSmallFile):
     name = "instruments"
     summary = "one 1 KiB file, and a million callbacks, with the instruments and without"
+    section = "other"
     servers = (OURS, BARE)
     # The difference sought is smaller than that between two runs.
     rounds = 9

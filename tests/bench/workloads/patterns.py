@@ -7,13 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from bench import client, lanes, processes, trees, wrk
-from bench.configs import OURS
 from bench.content import KIB
 from bench.errors import BenchError
 from bench.report import Figures
 from bench.server import Server
 from bench.workloads.cpu import (
     BODILESS_SERVERS,
+    MID_SIZE_SERVERS,
     USUAL_SERVERS,
     WARM_UP_SECONDS,
     CpuWorkload,
@@ -93,8 +93,7 @@ class Missing(CpuWorkload):
 class Ranges(CpuWorkload):
     name = "ranges"
     summary = "4,096 random 64 KiB ranges of a 5 GiB file, all in the page cache"
-    # With tcp_nopush, nginx leaves the end of each reply to wait for an acknowledgement.
-    servers = (OURS, "nginx", "nginx-uncorked", "h2o", "lighttpd", "caddy")
+    servers = MID_SIZE_SERVERS
     status = 206
 
     def prepare(self, folder: Path) -> None:
@@ -139,8 +138,7 @@ class Crowd(OneSmallFile):
             with lanes.Client(running.port, lane) as load:
                 load.run(WARM_UP_SECONDS)[0].expect(200)
                 tally, figures = timed(running, load, self.seconds)
-        if tally.body_bytes != tally.replies * KIB:
-            raise BenchError(f"{tally.replies} replies had {tally.body_bytes} bytes of body")
+        tally.expect_bodies(KIB)
         return figures
 
 

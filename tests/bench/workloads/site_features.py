@@ -124,6 +124,7 @@ class Listing(Workload):
 class Dressed(OneSmallFile):
     name = "dressed"
     summary = "small, with a password, CORS and 20 header rules, against our defaults"
+    section = "other"
     servers = (OURS, DRESSED)
     rounds = 5
     origin = "https://app.example.org"

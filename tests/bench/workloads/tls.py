@@ -28,6 +28,7 @@ def write_certificate(folder: Path) -> Path:
 
 
 class TlsWorkload(Workload):
+    section = "cpu"
     servers = (OURS, *PEERS)
     protocol = "h2"
     target = 1.0
