@@ -26,6 +26,7 @@ class Tally:
     """What a lane saw. The bytes and the latencies, in seconds, are of statuses below 400."""
 
     seconds: float
+    paused: float
     unsent: int
     broken: int
     body_bytes: int

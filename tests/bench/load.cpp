@@ -11,7 +11,8 @@
 // Prints `ready` when connected. Each line of input is then a number of seconds to run for, and is
 // answered with a line of JSON for each lane, once the replies under way have come.
 //
-// It never sleeps during a run, so that its own wake-ups are not in the latencies.
+// It never sleeps during a run, so that its own wake-ups are not in the latencies. `paused` is
+// how long it was kept off its core all the same.
 
 #include <sys/epoll.h>
 #include <sys/socket.h>
@@ -22,6 +23,7 @@
 #include <cctype>
 #include <chrono>
 #include <cmath>
+#include <ctime>
 #include <deque>
 #include <iostream>
 #include <map>
@@ -46,8 +48,10 @@ double now() {
   return std::chrono::duration<double>{std::chrono::steady_clock::now().time_since_epoch()}.count();
 }
 
+double cpu_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
+
 /// By nearest rank, and 0 if there are no values.
-double percentile(std::vector<double>& values, double fraction) {
+double percentile(std::deque<double>& values, double fraction) {
   if (values.empty()) return 0;
   const auto rank = std::lround(std::ceil(fraction * static_cast<double>(values.size())));
   const auto at = values.begin() + (rank - 1);
@@ -61,14 +65,16 @@ struct tally {
   std::size_t broken = 0;
   std::size_t body_bytes = 0;
   std::map<int, std::size_t> statuses;
-  std::vector<double> since_due;
-  std::vector<double> since_sent;
+  // Growing a vector would be a pause.
+  std::deque<double> since_due;
+  std::deque<double> since_sent;
 
-  void print(double seconds, std::size_t unsent) {
-    std::cout << R"({"seconds":)" << seconds << R"(,"unsent":)" << unsent << R"(,"broken":)"
-              << broken << R"(,"body_bytes":)" << body_bytes << R"(,"p50":)"
-              << percentile(since_due, 0.5) << R"(,"p99":)" << percentile(since_due, 0.99)
-              << R"(,"p99_since_sent":)" << percentile(since_sent, 0.99) << R"(,"statuses":{)";
+  void print(double seconds, double paused, std::size_t unsent) {
+    std::cout << R"({"seconds":)" << seconds << R"(,"paused":)" << paused << R"(,"unsent":)"
+              << unsent << R"(,"broken":)" << broken << R"(,"body_bytes":)" << body_bytes
+              << R"(,"p50":)" << percentile(since_due, 0.5) << R"(,"p99":)"
+              << percentile(since_due, 0.99) << R"(,"p99_since_sent":)"
+              << percentile(since_sent, 0.99) << R"(,"statuses":{)";
     const char* separator = "";
     for (const auto& [status, count] : statuses) {
       std::cout << separator << '"' << status << "\":" << count;
@@ -151,6 +157,7 @@ class load {
 
   void run(double seconds) {
     start_ = now();
+    const double cpu_at_start = cpu_seconds();
     while (now() < start_ + seconds && !std::ranges::all_of(lanes_, &lane::exhausted)) {
       for (lane& each : lanes_) send_due(each);
       poll();
@@ -160,10 +167,11 @@ class load {
       if (now() > deadline) throw std::runtime_error{"some requests were never answered"};
       poll();
     }
+    const double used = cpu_seconds() - cpu_at_start;
     const double took = now() - start_;
     for (lane& each : lanes_) {
       const auto offered = static_cast<std::size_t>(each.rate * seconds);
-      each.seen.print(took, offered - std::min(offered, each.seen.sent));
+      each.seen.print(took, took - used, offered - std::min(offered, each.seen.sent));
       each.seen = {};
     }
   }

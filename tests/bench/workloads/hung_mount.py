@@ -55,6 +55,7 @@ def probe_in_this_process(port: int, root: Path, paths: list[str]) -> list[float
 class HungMount(Workload):
     name = "hung-mount"
     summary = "1,000 clients wait on a hung mount while never-read files are served from another"
+    section = "storage"
     servers = (OURS,)
     seconds = 30
     rounds = 1

@@ -18,11 +18,17 @@ from bench.workloads.cpu import PEERS, RATE, WARM_UP_SECONDS
 
 P50 = "p50, µs"
 P99 = "p99, µs"
+PAUSED = "client paused, %"
 SMALL = [client.request("/small.html")]
 
 
 def latencies(tally: Tally) -> Figures:
-    return {P99: 1e6 * tally.p99, P50: 1e6 * tally.p50, RATE: tally.replies / tally.seconds}
+    return {
+        P99: 1e6 * tally.p99,
+        P50: 1e6 * tally.p50,
+        RATE: tally.replies / tally.seconds,
+        PAUSED: 100 * tally.paused / tally.seconds,
+    }
 
 
 class LatencyWorkload(Workload):
@@ -58,6 +64,9 @@ class HalfRate(LatencyWorkload):
     def measure(self, server: str) -> Figures:
         [tally] = self.load(server, self.seconds, Lane(SMALL, wrk.CONNECTIONS, self.rate))
         return latencies(tally)
+
+    def judge(self, results: Results) -> list[Finding]:
+        return [*super().judge(results), Finding("the rate", results.median(OURS, RATE), "/s")]
 
 
 class OneConnection(LatencyWorkload):

@@ -47,7 +47,7 @@ BROWSER_FIELDS = {
 
 class Browser(Site):
     name = "browser"
-    summary = "the site, asked for with a browser's 16 header fields"
+    summary = "the site, asked for with a browser's header fields"
     target = 1.0
     fields = "".join(f"{name}: {value}\r\n" for name, value in BROWSER_FIELDS.items())
 

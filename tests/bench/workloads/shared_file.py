@@ -76,6 +76,7 @@ async def download_staggered(port: int, seconds: int) -> float:
 class SharedFile(Workload):
     name = "shared-file"
     summary = "200 staggered clients fetch 32 MiB of one cold 4 GiB file, at 50 ms a read"
+    section = "storage"
     servers = (OURS, *PEERS)
     seconds = 2
 

@@ -25,6 +25,7 @@ COLD_RATE = "cold files a second"
 class SlowStorage(Workload):
     name = "slow-storage"
     summary = "64 clients read cold files at 10 ms a call, and a hot file is asked for 200 times/s"
+    section = "storage"
     servers = (OURS, "nginx-aio", "h2o", "lighttpd", "caddy")
     seconds = 10
 

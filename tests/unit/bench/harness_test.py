@@ -8,7 +8,7 @@ import time
 import unittest
 from pathlib import Path
 
-from bench import client, content, processes, scrape, trees, wrk
+from bench import cgroup, client, content, processes, scrape, trees, wrk
 from bench.errors import BenchError
 from bench.report import Finding, Results, percentile
 from bench.versions import ChangingFile, Manner
@@ -29,6 +29,11 @@ class Arithmetic(unittest.TestCase):
         self.assertTrue(Finding("a", 5.1, "ms", at_most=5).missed)
         self.assertFalse(Finding("a", 1, "x", at_least=1).missed)
         self.assertFalse(Finding("a", 0.1, "x").missed)
+
+    def test_an_alternative_excuses_a_miss_only_if_measured_and_met(self) -> None:
+        for value, missed in ((1.04, False), (1.06, True), (None, True)):
+            other = Finding("b", value, "x", at_most=1.05)
+            self.assertEqual(Finding("a", 1, "x", at_least=1.2, alternative=other).missed, missed)
 
     def test_percentile_is_an_observed_value(self) -> None:
         self.assertEqual(percentile([float(n) for n in range(200, 0, -1)], 0.99), 198)
@@ -69,6 +74,34 @@ class Accounting(unittest.TestCase):
             leader.stdout.readline()
             self.assertEqual(len(processes.session_members(leader.pid)), 2)
             self.assertGreaterEqual(processes.cpu_seconds(leader.pid), 0.2)
+
+
+class ControlGroups(unittest.TestCase):
+    def setUp(self) -> None:
+        self.root = Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+    def test_version_1_nests_in_our_own_group(self) -> None:
+        parent = cgroup.parent_for("cpu", "2:memory:/a\n1:cpu,cpuacct:/b\n0::/c\n", self.root)
+        self.assertEqual(parent, cgroup.Group(self.root / "cpu/b", 1))
+
+    def test_version_2_nests_in_the_nearest_group_that_offers_the_controller(self) -> None:
+        for folder, offered in (("", "cpu memory"), ("a", "memory"), ("a/b", "")):
+            (self.root / folder).mkdir(exist_ok=True)
+            (self.root / folder / "cgroup.subtree_control").write_text(offered)
+        parent = cgroup.parent_for("memory", "0::/a/b\n", self.root)
+        self.assertEqual(parent, cgroup.Group(self.root / "a", 2))
+        self.assertRaises(BenchError, cgroup.parent_for, "io", "0::/a/b\n", self.root)
+
+    def test_held_memory_has_sockets_but_no_page_cache(self) -> None:
+        for version, stat in (
+            (1, "cache 9000\nrss 100\nshmem 1"),
+            (2, "file 9000\nanon 100\nshmem 1\nkernel 20\nslab 9\nkernel_stack 2\nsock 300"),
+        ):
+            group = cgroup.Group(self.root, version)
+            group.write("memory.stat", stat)
+            group.write("memory.kmem.usage_in_bytes", 20 if version == 1 else "")
+            group.write("memory.kmem.tcp.usage_in_bytes", 300 if version == 1 else "")
+            self.assertEqual(sum(group.held_bytes().values()), 421)
 
 
 class ReplyChecks(unittest.TestCase):
