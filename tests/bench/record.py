@@ -12,8 +12,8 @@ FOLDER = REPOSITORY / "build/bench"
 
 
 def finding_from(saved: dict[str, Any]) -> Finding:
-    other = saved["alternative"]
-    return Finding(**{**saved, "alternative": other and finding_from(other)})
+    other = saved.pop("alternative")
+    return Finding(**saved, alternative=other and finding_from(other))
 
 
 @dataclass(frozen=True)

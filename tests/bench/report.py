@@ -86,7 +86,7 @@ class Results:
     def best(self, servers: list[str], column: str) -> str | None:
         """The one with the lowest median."""
         medians = {s: median for s in servers if (median := self.median(s, column)) is not None}
-        return min(medians, key=medians.__getitem__, default=None)
+        return min(medians, key=medians.__getitem__) if medians else None
 
     def against_best(
         self, server: str, rivals: list[str], column: str, what: str, target: float | None

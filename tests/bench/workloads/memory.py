@@ -143,7 +143,9 @@ class Siege(Workload):
             ThreadPoolExecutor(3) as pool,
         ):
             memory = pool.submit(watch_memory, group, over)
-            ordinary = pool.submit(asyncio.run, ordinary_client(running.port, self.root, over))
+            ordinary = pool.submit(
+                lambda: asyncio.run(ordinary_client(running.port, self.root, over))
+            )
             try:
                 clients = self.besiege(running.port, pool)
             except (BenchError, OSError):

@@ -13,7 +13,7 @@ from bench.workloads import cpu
 
 
 def small_record(ours: float) -> record.Record:
-    runs = {"loopserve": [ours, ours - 1, ours + 1], "h2o": [6], "nginx": [7], "floor": [2]}
+    runs = {"loopserve": [ours, ours - 1, ours + 1], "h2o": [6.0], "nginx": [7.0], "floor": [2.0]}
     results = Results({name: [{cpu.CPU: x} for x in xs] for name, xs in runs.items()})
     return record.Record("small", "3 × 2 s", ["h2o 9.9"], results, cpu.Small().judge(results))
 
