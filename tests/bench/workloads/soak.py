@@ -219,6 +219,7 @@ def usage_at_rest(pid: int, before: Usage) -> Usage:
 
 class Soak(Workload):
     name = "soak"
+    section = "limits"
     summary = "files are replaced, storage fails and clients reset; every reply is checked"
     servers = (OURS,)
     seconds = 15 * 60
