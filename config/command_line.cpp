@@ -9,6 +9,7 @@
 #include "config/sources.hpp"
 #include "config/table.hpp"
 #include "config/text.hpp"
+#include "config/values.hpp"
 
 namespace loopserve::config {
 namespace {
@@ -34,14 +35,15 @@ struct draft {
   }
 };
 
-draft machine_defaults() {
-  draft result;
-  const auto limit = cgroup_memory_limit();
-  if (limit && *limit / 4 < result.values.cache_size) {
-    result.values.cache_size = *limit / 4;
-    result.from["cache_size"] = "a quarter of the cgroup's memory limit";
-  }
-  return result;
+void fit_default_cache(draft& chosen) {
+  if (chosen.from.contains("cache_size")) return;
+  const auto fit = [&chosen](std::uint64_t limit, const char* why) {
+    if (limit == 0 || limit / 4 >= chosen.values.cache_size) return;
+    chosen.values.cache_size = limit / 4;
+    chosen.from["cache_size"] = why;
+  };
+  fit(cgroup_memory_limit().value_or(0), "a quarter of the cgroup's memory limit");
+  fit(chosen.values.memory_limit, "a quarter of --memory-limit");
 }
 
 draft merge(const std::vector<assignment>& variables, const std::vector<assignment>& arguments) {
@@ -50,12 +52,13 @@ draft merge(const std::vector<assignment>& variables, const std::vector<assignme
   outer.apply(variables);
   outer.apply(arguments);
 
-  draft result = machine_defaults();
+  draft result;
   if (!outer.values.config.empty()) {
     result.apply(read_file(outer.values.config, result.values.rules));
   }
   result.apply(variables);
   result.apply(arguments);
+  fit_default_cache(result);
   return result;
 }
 
@@ -93,6 +96,10 @@ void validate(const subcommand& chosen, const settings& values) {
   if (chosen.needs_root && values.tls_cert.empty() != values.tls_key.empty()) {
     throw error{fmt::format("--tls-cert and --tls-key go together; add {}",
                             values.tls_key.empty() ? "--tls-key" : "--tls-cert")};
+  }
+  if (values.memory_limit != 0 && values.memory_limit < least_memory_limit) {
+    throw error{fmt::format("--memory-limit is too small; use at least {}",
+                            size_value::format(least_memory_limit))};
   }
   if (chosen.needs_root && values.listen.port != 0 && values.listen == values.admin_listen) {
     throw error{fmt::format("--listen and --admin-listen are both {}; give one another port",

@@ -51,6 +51,8 @@ struct site_rules {
   bool operator==(const site_rules&) const = default;
 };
 
+inline constexpr std::uint64_t least_memory_limit = std::uint64_t{48} << 20U;
+
 enum class access_log_format { json, combined, off };
 enum class log_level { debug, info, warn, error };
 
@@ -81,6 +83,9 @@ struct settings {
   bool server_timing = false;
   access_log_format access_log = access_log_format::json;
   loopserve::config::log_level log_level = loopserve::config::log_level::info;
+  std::uint64_t memory_limit = 0;     ///< 0: as the system allows.
+  std::uint64_t max_connections = 0;  ///< The same.
+  std::chrono::milliseconds overload_delay{250};
   std::uint64_t cache_size = std::uint64_t{256} << 20U;
   std::chrono::milliseconds disk_timeout = std::chrono::seconds{10};
   std::chrono::milliseconds head_timeout = std::chrono::seconds{10};

@@ -93,9 +93,17 @@ std::span<const setting> all_settings() {
       {"log_level",
        field(&settings::log_level, choice_value<log_level>{"debug", "info", "warn", "error"}),
        "The least severe message in the daemon's own log, which goes to stderr.", {"verbose"}},
+      {"memory_limit", field(&settings::memory_limit, size_value{}),
+       "The most memory to use, socket buffers included. 0 is the cgroup's limit, or else half of "
+       "the machine's memory.", {"max_memory"}},
+      {"max_connections", field(&settings::max_connections, count_value{}),
+       "The most connections to serve at once. 0 is as many as the descriptor limit allows.",
+       {"worker_connections", "max_clients"}},
+      {"overload_delay", field(&settings::overload_delay, duration_value{}),
+       "How long requests may keep queueing before costly ones get a 503; 0 for no limit."},
       {"cache_size", field(&settings::cache_size, size_value{}),
-       "Memory for cached files; 0 caches none. Unless set, at most a quarter of the cgroup's "
-       "memory limit."},
+       "Memory for cached files; 0 caches none. Unless set, at most a quarter of the memory "
+       "limit."},
       {"disk_timeout", field(&settings::disk_timeout, timeout_value{}),
        "How long a request waits for storage before it gets a 503."},
       {"head_timeout", field(&settings::head_timeout, timeout_value{}),

@@ -222,6 +222,16 @@ std::string size_value::format(std::uint64_t bytes) {
   return bytes == 0 ? "0" : format_quantity(bytes, size_units);
 }
 
+std::uint64_t count_value::parse(std::string_view text) {
+  const auto digits = trim(text);
+  std::uint32_t count = 0;
+  const auto [end, problem] = std::from_chars(digits.begin(), digits.end(), count);
+  if (problem != std::errc{} || end != digits.end()) {
+    throw error{fmt::format("{} is not a count; write a whole number such as 10000", quote(text))};
+  }
+  return count;
+}
+
 std::chrono::milliseconds duration_value::parse(std::string_view text) {
   auto rest = trim(text);
   if (rest == "0") return {};

@@ -83,6 +83,13 @@ struct size_value {
   static std::string format(std::uint64_t bytes);
 };
 
+struct count_value {
+  static constexpr value_kind kind = value_kind::text;
+  std::string placeholder = "N";
+  static std::uint64_t parse(std::string_view text);
+  static std::string format(std::uint64_t count) { return std::to_string(count); }
+};
+
 struct duration_value {
   static constexpr value_kind kind = value_kind::text;
   std::string placeholder = "TIME";

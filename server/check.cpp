@@ -5,6 +5,7 @@
 
 #include "server/admin/token_file.hpp"
 #include "server/base/errors.hpp"
+#include "server/budget.hpp"
 #include "server/site_settings.hpp"
 #include "server/storage/root.hpp"
 #include "server/transport/tls_context.hpp"
@@ -56,12 +57,17 @@ std::vector<std::string> link_targets(const config::settings& settings) {
   return folders;
 }
 
-void check(const config::settings& settings) {
+std::string check(const config::settings& settings) {
   admin::read_token(settings.admin_token_file);
   site_rules_from(settings);
   if (!settings.tls_cert.empty()) check_certificate({settings.tls_cert, settings.tls_key});
   check_folder(absolute_root(settings), settings);
   for (const std::string& folder : link_targets(settings)) check_folder(folder, settings);
+
+  const budget shares{settings, allowance::of_this_process()};
+  std::string notes = "# limits: " + shares.describe() + '\n';
+  for (const std::string& warning : shares.warnings) notes += "# warning: " + warning + '\n';
+  return notes;
 }
 
 }  // namespace loopserve

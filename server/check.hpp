@@ -18,6 +18,7 @@ std::vector<std::string> secret_paths(const config::settings& settings);
 std::vector<std::string> link_targets(const config::settings& settings);
 
 /// Verifies what the settings refer to, short of listening. Throws startup_error.
-void check(const config::settings& settings);
+/// Returns the limits that follow from them, as TOML comments.
+std::string check(const config::settings& settings);
 
 }  // namespace loopserve

@@ -17,6 +17,7 @@
 #include "server/admin/endpoints.hpp"
 #include "server/admin/token_file.hpp"
 #include "server/base/errors.hpp"
+#include "server/budget.hpp"
 #include "server/check.hpp"
 #include "server/log/access_log.hpp"
 #include "server/shutdown.hpp"
@@ -58,6 +59,7 @@ class daemon_parts {
  public:
   daemon_parts(const config::settings& settings, settings_source reread)
       : settings_{settings},
+        budget_{settings, allowance::of_this_process()},
         root_{absolute_root(settings)},
         socket_{listen_at(settings.listen, "--listen", settings.reuse_port)},
         admin_socket_{listen_at(settings.admin_listen, "--admin-listen", false)},
@@ -68,7 +70,7 @@ class daemon_parts {
         store_{loop_,
                log_,
                {.root = root_,
-                .cache_size = settings.cache_size,
+                .cache_size = budget_.cache,
                 .disk_timeout = settings.disk_timeout,
                 .secrets = secret_paths(settings),
                 .link_targets = link_targets(settings)}},
@@ -90,7 +92,7 @@ class daemon_parts {
                     .readiness = &readiness_,
                     .gate = &gate_,
                     .inside = &diagnostics_}},
-        admin_{std::move(admin_socket_.fd), endpoints_, log_,
+        admin_{std::move(admin_socket_.fd), endpoints_, log_, budget_.admin,
                [this](int signal) { on_signal(signal); }} {}
 
   void run() {
@@ -115,6 +117,7 @@ class daemon_parts {
                       "a thread is stuck: {} of /{} on mount {} has taken {:.1f} s",
                       stuck.op.view(), stuck.subject, stuck.queue, to_seconds(stuck.duration)));
                 },
+            .total_threads = budget_.threads,
             .keep_first_threads = true};
   }
 
@@ -137,9 +140,8 @@ class daemon_parts {
   }
 
   transport::server_options server_settings() {
-    transport::server_options options{.head_timeout = settings_.head_timeout,
-                                      .idle_timeout = settings_.idle_timeout,
-                                      .send_timeout = settings_.send_timeout,
+    transport::server_options options{.limits = budget_.serving,
+                                      .warns_at_limits = true,
                                       .server_timing = settings_.server_timing,
                                       .plain_http2 = true,
                                       .certificates = certificates_.get()};
@@ -152,6 +154,8 @@ class daemon_parts {
   void announce_admin() {
     log_.info("admin on http://" + admin_socket_.address);
     gate_.announce();
+    for (const std::string& warning : budget_.warnings) log_.warn(warning);
+    log_.debug("limits: " + budget_.describe());
   }
 
   void on_slow_root() {
@@ -197,7 +201,11 @@ class daemon_parts {
   void collect(metrics::families& out) const {
     out.gauge("build_info", "Always 1; the label is the version.", {{"version", LOOPSERVE_VERSION}},
               1);
+    out.gauge("memory_limit_bytes", "The bound on all memory, socket buffers included.", {},
+              static_cast<double>(budget_.memory));
     server_.figures().collect(out);
+    server_.figures().collect_limits(out, "main");
+    admin_.figures().collect_limits(out, "admin");
     if (certificates_) certificates_->collect(out);
     store_.figures().collect(out);
     for (const auto& [which, lines] :
@@ -211,6 +219,7 @@ class daemon_parts {
   }
 
   const config::settings settings_;
+  const budget budget_;
   const std::string root_;
   transport::listening_socket socket_;
   transport::listening_socket admin_socket_;

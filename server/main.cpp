@@ -43,8 +43,8 @@ int run_command(int argc, char** argv, char** envp) {
       serve(asked.values, [=] { return config::parse(argc, argv, envp).values; });
       break;
     case config::command::check:
-      check(asked.values);
-      [[fallthrough]];
+      std::fputs((asked.text + check(asked.values)).c_str(), stdout);
+      break;
     case config::command::print:
       std::fputs(asked.text.c_str(), stdout);
       break;

@@ -27,8 +27,9 @@ void mask_signals(int how) {
 void reserve_signals() { mask_signals(SIG_BLOCK); }
 
 struct admin_thread::parts {
-  parts(http::handler& routes, log::daemon_log& log, std::function<void(int)> told)
-      : port{events, routes, log, {}}, on_signal{std::move(told)} {}
+  parts(http::handler& routes, log::daemon_log& log, const transport::server_limits& limits,
+        std::function<void(int)> told)
+      : port{events, routes, log, {.limits = limits}}, on_signal{std::move(told)} {}
 
   void await_signal() {
     signals.async_wait([this](const boost::system::error_code& cancelled, int number) {
@@ -48,8 +49,9 @@ struct admin_thread::parts {
 };
 
 admin_thread::admin_thread(unique_fd socket, http::handler& routes, log::daemon_log& log,
+                           const transport::server_limits& limits,
                            std::function<void(int)> on_signal)
-    : parts_{std::make_unique<parts>(routes, log, std::move(on_signal))} {
+    : parts_{std::make_unique<parts>(routes, log, limits, std::move(on_signal))} {
   parts_->port.listen(std::move(socket));
   parts_->await_signal();
 }
@@ -60,6 +62,8 @@ admin_thread::~admin_thread() {
 }
 
 loop& admin_thread::events() { return parts_->events; }
+
+const transport::statistics& admin_thread::figures() const { return parts_->port.figures(); }
 
 void admin_thread::start() {
   parts_->thread = std::thread{[&events = parts_->events] {

@@ -8,6 +8,7 @@
 #include "server/base/unique_fd.hpp"
 #include "server/http/handler.hpp"
 #include "server/log/daemon_log.hpp"
+#include "server/transport/connection_host.hpp"
 
 namespace loopserve::admin {
 
@@ -20,7 +21,7 @@ class admin_thread {
  public:
   /// `on_signal` runs on the thread, for each of those signals.
   admin_thread(unique_fd socket, http::handler& routes, log::daemon_log& log,
-               std::function<void(int)> on_signal);
+               const transport::server_limits& limits, std::function<void(int)> on_signal);
   admin_thread(const admin_thread&) = delete;
   admin_thread& operator=(const admin_thread&) = delete;
   ~admin_thread();
@@ -28,6 +29,7 @@ class admin_thread {
   /// Use it before start(), or from the thread.
   loop& events();
   void start();
+  const transport::statistics& figures() const;
 
  private:
   struct parts;

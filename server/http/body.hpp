@@ -14,6 +14,7 @@ namespace loopserve::http {
 struct shared_bytes {
   std::shared_ptr<const void> owner;
   std::string_view view;
+  std::size_t owner_size = 0;  ///< if it keeps more alive than the view
 };
 
 /// Time that a request spent on the pool's account.
@@ -28,7 +29,15 @@ struct storage_time {
 };
 
 /// Why a response was not sent whole.
-enum class abort_reason : std::uint8_t { none, client, timeout, storage, changed, shutdown };
+enum class abort_reason : std::uint8_t {
+  none,
+  client,
+  timeout,
+  storage,
+  changed,
+  shutdown,
+  evicted
+};
 
 /// A non-blocking socket that carries a body's bytes as they are. Shared, so that its number cannot
 /// be reused while a pool thread writes to it.
@@ -50,10 +59,12 @@ class body_source {
 
   virtual std::uint64_t size() const = 0;
   /// Call it only once all earlier bytes are written. `socket` is null if the transport must see
-  /// the bytes, to frame or encrypt them. A source that must make room for a piece makes no more
-  /// than `room`.
+  /// the bytes, to frame or encrypt them. A source that reads or sends a piece takes no more than
+  /// `room` bytes; with no room, it reports a full socket.
   virtual body_step pull(const direct_socket& socket, std::size_t room) = 0;
   virtual storage_time time() const = 0;
+  /// What it holds, or has on its way into memory or the socket.
+  virtual std::size_t memory() const = 0;
 };
 
 }  // namespace loopserve::http

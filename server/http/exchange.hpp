@@ -34,8 +34,8 @@ class exchange_observer {
 };
 
 constexpr std::string_view to_string(abort_reason reason) {
-  constexpr std::array<std::string_view, 6> names{"none",    "client",  "timeout",
-                                                  "storage", "changed", "shutdown"};
+  constexpr std::array<std::string_view, 7> names{"none",    "client",   "timeout", "storage",
+                                                  "changed", "shutdown", "evicted"};
   return names[static_cast<std::size_t>(reason)];
 }
 

@@ -25,6 +25,12 @@ class multipart_body final : public body_source {
   std::uint64_t size() const override { return size_; }
   storage_time time() const override { return time_; }
 
+  std::size_t memory() const override {
+    constexpr std::size_t per_part = 256;
+    return parts_.size() * per_part + options_.in_memory.view.size() +
+           (source_ ? source_->memory() : 0);
+  }
+
   body_step pull(const direct_socket& socket, std::size_t room) override {
     if (left_ == 0) {
       if (next_ < parts_.size()) left_ = parts_[next_].length;

@@ -65,7 +65,8 @@ range_selection select_ranges(std::string_view header, std::uint64_t size) {
     const std::string_view text = trim(take_until(header, ','));
     if (text.empty()) continue;
     const auto range = parse_range(text, size);
-    if (!range || ++count > most_ranges) return {};
+    if (!range) return {};
+    if (++count > most_ranges) return {.too_many = true};
     if (range->length != 0) add_range(selection, *range);
   }
   return count == 0 ? range_selection{} : selection;

@@ -21,6 +21,7 @@ struct range_selection {
   enum class kind { whole, partial, unsatisfiable };
 
   kind what = kind::whole;
+  bool too_many = false;
   /// If partial. They never overlap, so together they are no longer than the file.
   boost::container::small_vector<byte_range, 1> parts;
 };

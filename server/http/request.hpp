@@ -78,6 +78,7 @@ class stored_request {
   /// Reuses its memory, unless the last request was unusually large.
   void assign(const request& original);
   const request& get() const { return request_; }
+  std::size_t memory() const { return text_.capacity(); }
 
  private:
   std::string text_;

@@ -26,4 +26,10 @@ response make_error(unsigned status, std::string_view explanation, std::vector<h
                        std::move(more));
 }
 
+response make_unavailable(std::string_view why, limit reached) {
+  response made = make_error(503, why, {{"Retry-After", "2"}});
+  made.reached = reached;
+  return made;
+}
+
 }  // namespace loopserve::http

@@ -13,6 +13,7 @@
 #include <fmt/core.h>
 
 #include "server/http/body.hpp"
+#include "server/http/limit.hpp"
 
 namespace loopserve::http {
 
@@ -49,6 +50,7 @@ struct extra_header {
 /// The transport adds Date and the framing, and leaves out the body where the method calls for it.
 struct response {
   unsigned status = 200;
+  limit reached = limit::none;  ///< if a limit shaped it
   std::shared_ptr<const header_list> headers;
   boost::container::static_vector<extra_header, 4> extras;
   /// The body is `bytes`, unless there is a `stream`.
@@ -79,10 +81,14 @@ response make_response(unsigned status, std::string_view media_type, std::string
 /// The status and a short explanation, as plain text.
 response make_error(unsigned status, std::string_view explanation, std::vector<header> more = {});
 
+/// A 503 that asks the client to try again soon.
+response make_unavailable(std::string_view why, limit reached = limit::none);
+
 /// Another response with the same status, headers and bytes. Allocates nothing.
 inline response share(const response& original) {
   response copy;
   copy.status = original.status;
+  copy.reached = original.reached;
   copy.headers = original.headers;
   copy.bytes = original.bytes;
   return copy;

@@ -162,6 +162,7 @@ void file_responder::attach_ranges(const http::request& asked, file_ptr body, wa
   const std::uint64_t size = body->size;
   const bool current = http::range_is_current(asked[http::field::if_range], body->validators);
   const auto ranges = http::select_ranges(current ? asked[http::field::range] : "", size);
+  if (ranges.too_many) made.reached = http::limit::ranges;
   if (ranges.what == kind::whole) return attach(std::move(body), {0, size}, wake, made);
   if (ranges.what == kind::unsatisfiable) {
     made = http::make_error(416, "the range starts beyond the end of the file",
@@ -181,6 +182,7 @@ void file_responder::attach(file_ptr body, http::byte_range part, waker& wake,
     made.stream = files_->stream(*body, part, wake);
   } else {
     made.bytes.view = body->content().substr(part.offset, part.length);
+    made.bytes.owner_size = body->size;
     made.bytes.owner = std::move(body);
   }
 }

@@ -42,8 +42,15 @@ class file_stream final : public http::body_source, private waker {
     http::body_step step = std::exchange(ready_, {});
     const bool nothing_to_act_on =
         step.bytes.view.empty() && !step.socket_full && step.failure == http::abort_reason::none;
-    if (nothing_to_act_on && !deadline_.active()) ask_for_slice(socket, room);
+    if (!nothing_to_act_on || deadline_.active()) return step;
+    step.socket_full = room == 0;
+    if (room != 0) ask_for_slice(socket, room);
     return step;
+  }
+
+  std::size_t memory() const override {
+    return sizeof *this + sizeof(slice_job) + kept_ + (deadline_.active() ? promised_ : 0) +
+           ready_.sent + ready_.bytes.view.size();
   }
 
  private:
@@ -57,10 +64,12 @@ class file_stream final : public http::body_source, private waker {
     // A cancelled job is destroyed, on the loop, only once its thread has let go of it.
     ~slice_job() override { give_back_place(); }
 
-    void prepare(const http::direct_socket& socket, std::size_t room) {
+    /// Returns the most that the slice can take of memory.
+    std::size_t prepare(const http::direct_socket& socket, std::size_t room) {
       socket_ = reader.can_send() ? socket : nullptr;
       room_ = room;
       reset_times();
+      return reader.largest_slice(socket_ != nullptr, room);
     }
 
     void take_place() {
@@ -100,7 +109,7 @@ class file_stream final : public http::body_source, private waker {
     submitted_ = context_.events.read_clock();
     deadline_ = context_.events.set_timeout(context_.disk_timeout,
                                             named("storage.timeout", [this] { time_out(); }));
-    job_->prepare(socket, room);
+    promised_ = job_->prepare(socket, room);
     const open_file& file = job_->reader.file();
     place_in_line_ = file.held_back.insert(file.held_back.end(), this);
     offer_places(file);
@@ -124,6 +133,7 @@ class file_stream final : public http::body_source, private waker {
     if (step.failure == http::abort_reason::storage) {
       context_.trouble.io_error(job_->subject(), job_->reader.error());
     }
+    kept_ = job_->reader.memory();
     yield(std::move(step));
   }
 
@@ -144,6 +154,8 @@ class file_stream final : public http::body_source, private waker {
   stream_context context_;
   waker* waker_;
   std::uint64_t size_;
+  std::size_t promised_ = 0;
+  std::size_t kept_ = 0;
   std::shared_ptr<slice_job> job_;
   timer deadline_;  // active while a slice is owed
   std::optional<std::list<waker*>::iterator> place_in_line_;

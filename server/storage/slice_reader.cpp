@@ -14,7 +14,6 @@ constexpr std::uint64_t copied_piece = 128 * 1024;
 constexpr std::uint64_t fast_copied_piece = 2 * copied_piece;
 constexpr std::uint64_t copied_tail = 1024;
 constexpr std::uint64_t sent_piece = 1024 * 1024;
-constexpr std::uint64_t longest_slice = 16 * sent_piece;
 constexpr std::chrono::milliseconds longest_slice_time{10};
 
 // A piece that took this long came from storage, not from the page cache.
@@ -41,10 +40,16 @@ slice_reader::slice_reader(std::shared_ptr<const open_file> file, http::byte_ran
 
 bool slice_reader::can_send() const { return left() > (zero_copy_ ? copied_tail : copied_piece); }
 
+std::size_t slice_reader::largest_slice(bool sent, std::size_t room) const {
+  return std::min({left(), room, sent ? room : fast_copied_piece});
+}
+
+std::size_t slice_reader::memory() const { return piece_ ? fast_copied_piece : 0; }
+
 http::body_step slice_reader::advance(const http::direct_socket& socket, std::size_t room) {
   http::body_step step;
   try {
-    if (!socket || send(socket->get(), step)) copy(step, room);
+    if (!socket || send(socket->get(), room, step)) copy(step, room);
     if (step.failure == http::abort_reason::none && !file_->is_intact(last_seen_)) {
       step.failure = http::abort_reason::changed;
     }
@@ -56,13 +61,13 @@ http::body_step slice_reader::advance(const http::direct_socket& socket, std::si
   return step;
 }
 
-bool slice_reader::send(int socket, http::body_step& step) {
+bool slice_reader::send(int socket, std::size_t room, http::body_step& step) {
   const time_point start = clock::now();
   for (time_point before = start; left() > copied_tail;) {
-    if (step.sent >= longest_slice || before - start >= longest_slice_time) return false;
+    if (step.sent >= room || before - start >= longest_slice_time) return false;
     if (is_slow()) read_ahead();
-    const std::size_t wanted =
-        std::min(left() - copied_tail, proved_fast() ? sent_piece : copied_piece);
+    const std::size_t wanted = std::min(
+        {left() - copied_tail, room - step.sent, proved_fast() ? sent_piece : copied_piece});
     const ssize_t sent = send_piece(socket, wanted);
     if (sent <= 0) return explain_unsent(sent == 0 ? 0 : errno, step);
 

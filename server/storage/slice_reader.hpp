@@ -19,9 +19,13 @@ class slice_reader {
 
   /// Whether the next slice is worth sending to a socket from the pool.
   bool can_send() const;
-  /// With a socket, sends until that is full or the slice is spent; otherwise copies a piece
-  /// of up to `room` bytes.
+  /// With a socket, sends until that is full or the slice is spent; otherwise copies a piece.
+  /// Either is of up to `room` bytes.
   http::body_step advance(const http::direct_socket& socket, std::size_t room);
+
+  std::size_t largest_slice(bool sent, std::size_t room) const;
+  /// What it keeps between slices.
+  std::size_t memory() const;
 
   const open_file& file() const { return *file_; }
   /// The errno behind a step that failed on storage.
@@ -29,7 +33,7 @@ class slice_reader {
 
  private:
   /// Returns whether the rest should now be copied.
-  bool send(int socket, http::body_step& step);
+  bool send(int socket, std::size_t room, http::body_step& step);
   /// Like sendfile, with or without a copy.
   ssize_t send_piece(int socket, std::size_t size) const;
   bool explain_unsent(int error, http::body_step& step);

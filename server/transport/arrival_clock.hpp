@@ -22,9 +22,21 @@ class arrival_clock final : private observer {
     return now < catching_up_until_ ? std::clamp(now - read.input_age(), away_since_, now) : now;
   }
 
+  /// How long the loop has gone without running out of events.
+  duration busy_for() const { return loop_->now() - last_rest_; }
+
  private:
   // The kernel's answer is in ticks, which can be as long as this.
   static constexpr std::chrono::milliseconds long_absence{10};
+
+  // Longer than a look for events that finds some waiting.
+  static constexpr std::chrono::microseconds shortest_rest{200};
+
+  void on_turn(const turn_record& turn) override {
+    if (turn.depth[phase::poll] == 0 || turn.spent[phase::idle] >= shortest_rest) {
+      last_rest_ = loop_->now();
+    }
+  }
 
   void on_busy_period(const busy_period& period) override {
     const duration away = period.end - period.due;
@@ -34,6 +46,7 @@ class arrival_clock final : private observer {
   }
 
   loop* loop_;
+  time_point last_rest_ = loop_->now();
   time_point away_since_;
   time_point catching_up_until_;
 };

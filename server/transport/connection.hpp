@@ -1,105 +1,117 @@
 #pragma once
 
 #include <chrono>
-#include <vector>
+#include <cstdint>
 
 #include <boost/intrusive/list_hook.hpp>
 
-#include <loopserve/loop.hpp>
-
 #include "server/base/waker.hpp"
-#include "server/http/exchange.hpp"
-#include "server/http/handler.hpp"
-#include "server/transport/arrival_clock.hpp"
-#include "server/transport/head_encoder.hpp"
-#include "server/transport/input_buffer.hpp"
-#include "server/transport/reply_batch.hpp"
-#include "server/transport/statistics.hpp"
+#include "server/transport/connection_host.hpp"
+#include "server/transport/deadline.hpp"
 
 namespace loopserve::transport {
 
-class certificate_watcher;
-
-// Closing with input unread makes the kernel reset the connection, which can destroy the last
-// response before the client has it. So input is discarded until it ends, or for this long.
-inline constexpr std::chrono::seconds linger_time{2};
-// While draining, for a request that is presumably on its way.
+/// While draining, for a request that is presumably on its way.
 inline constexpr std::chrono::seconds drain_patience{1};
 
-struct server_options {
-  /// For a whole request head, from its first byte; and for a new connection's first request.
-  duration head_timeout = std::chrono::seconds{10};
-  duration idle_timeout = std::chrono::seconds{75};
-  /// For a client that takes no byte of its response.
-  duration send_timeout = std::chrono::seconds{60};
-  bool server_timing = false;
-  std::vector<http::exchange_observer*> observers;
-  /// Whether a client of a plain port may speak HTTP/2.
-  bool plain_http2 = false;
-  /// If set, the port speaks TLS.
-  const certificate_watcher* certificates = nullptr;
+/// What a connection waits for, which decides when it must make way for others.
+enum class standing : std::uint8_t {
+  idle,         ///< for a request, or the rest of one
+  sending,      ///< for its client to read
+  working,      ///< for storage or the loop
+  turned_away,  ///< to be told that there is no room
 };
 
-enum class protocol {
-  http1,
-  http1_refused,  ///< plain HTTP on a TLS port
-  http2,
-};
-
-/// What passes from one kind of connection to the next.
-struct client_link {
-  std::unique_ptr<stream> bytes;
-  http::peer_address peer;
-  input_buffer input;  ///< read, but not yet acted on
-};
-
-/// What a server needs of a connection, whatever its protocol.
-class connection : public boost::intrusive::list_base_hook<> {
+/// A client's socket, whatever it speaks: its input, its time limit, and what it costs.
+class connection : public boost::intrusive::list_base_hook<>,
+                   public waker,
+                   protected readiness_listener,
+                   protected deadline::listener {
  public:
+  connection(connection_host& host, client_link client);
+  connection(const connection&) = delete;
+  connection& operator=(const connection&) = delete;
   virtual ~connection() = default;
 
-  /// Answers what can be answered. Runs in the check phase, once scheduled.
+  /// After a hand-over: takes the input that no event will announce.
+  virtual void catch_up();
+  /// Answers what can be answered. Runs in the check phase, once woken.
   virtual void serve() = 0;
   /// Ends the connection once it has no request under way.
   virtual void drain() = 0;
-  virtual void abort(http::abort_reason reason) = 0;
-  virtual bool is_closed() const = 0;
+  /// Ends an idle connection, unless a request turns out to have come.
+  virtual void make_way() { drop(); }
+  /// Ends it now, whatever it is doing.
+  void abort(http::abort_reason reason);
+  bool is_closed() const { return closed_; }
+  void wake() override;
+
+  /// The handler's reply, or the refusal of a limit.
+  http::reply ask(const http::request& asked, waker& wake);
+  http::response refuse(const refusal& why);
+  /// For a response that was pending.
+  void screen(const http::request& asked, http::response& answer);
+
+  /// How much may be written, or be asked of storage, at a time. If nothing, wait for output.
+  std::size_t room();
+  write_result write(std::span<const iovec> pieces, bool more_follows);
+  /// For bytes that a pool thread wrote.
+  void note_sent(std::size_t size);
+  stream& socket() const { return *link_.bytes; }
+  connection_host& host() const { return *host_; }
 
   bool scheduled = false;
-};
-
-/// What the connections of one server share.
-class connection_host {
- public:
-  connection_host(loop& owner, http::handler& answerer, server_options settings)
-      : events{owner}, handler{answerer}, options{std::move(settings)} {}
-
-  /// Has serve() called in the next check phase to start.
-  virtual void schedule(connection& ready) = 0;
-  /// Has the connection destroyed in a close phase. Call it once.
-  virtual void dispose(connection& closed) = 0;
-  /// Disposes of `closed`, and goes on with its client in another protocol.
-  virtual void hand_over(connection& closed, client_link client, protocol next) = 0;
-
-  void report(const http::request& asked, const http::outcome& result) {
-    stats.record(asked.method, result);
-    for (http::exchange_observer* observer : options.observers) {
-      observer->on_exchange(asked, result);
-    }
-  }
-
-  loop& events;
-  http::handler& handler;
-  const server_options options;
-  bool draining = false;
-  arrival_clock arrival{events};
-  head_encoder encoder;
-  reply_batch batch;
-  spare_buffers spares;
-  statistics stats;
 
  protected:
-  ~connection_host() = default;
+  void on_readable() override;
+  void on_writable() override;
+
+  /// Returns whether there is anything new.
+  bool read();
+  /// Like room(), but perhaps less, and with no system call.
+  std::size_t known_room() const;
+  void await_output();
+
+  virtual standing awaits() const = 0;
+  /// What it holds besides its stream and its input.
+  virtual std::size_t memory() const = 0;
+  /// Whether no request has come yet.
+  virtual bool is_new() const { return false; }
+  /// Reports the requests under way as cut short. Returns whether there were any.
+  virtual bool cancel(http::abort_reason /*reason*/) { return false; }
+
+  /// Ends it in good order. What the kernel still holds for the client goes on being counted.
+  void close();
+  /// Closes the socket and forgets it.
+  void drop();
+  void hand_over(successor next);
+  /// Asks the kernel what it holds. Returns whether that is enough to be worth waiting for.
+  bool has_backlog();
+
+  connection_host* host_;
+  client_link link_;
+  deadline deadline_;
+  time_point received_;
+  bool input_ended_ = false;
+  bool unread_input_ = false;  // the stream has bytes that no event will announce
+  bool output_blocked_ = false;
+
+ private:
+  friend class roster;
+
+  void leave();
+
+  bool closed_ = false;
+
+  // The roster's own.
+  standing listed_as_ = standing::idle;
+  bool moved_on_ = false;    // since it was last listed
+  bool backlogged_ = false;  // when the kernel was last asked
+  std::uint32_t unmeasured_ = 0;
+  std::uint32_t charged_ = 0;
+  time_point listed_since_;
+  boost::intrusive::list_member_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>
+      audit_place_;
 };
 
 }  // namespace loopserve::transport

@@ -2,8 +2,9 @@
 
 namespace loopserve::transport {
 
-void exchange::open(connection_host& host, const http::request& asked, time_point received) {
-  host_ = &host;
+void exchange::open(connection& carrier, const http::request& asked, time_point received) {
+  host_ = &carrier.host();
+  carrier_ = &carrier;
   request_.assign(asked);
   body_size_ = 0;
   times_ = {.received = received};
@@ -20,7 +21,9 @@ http::response* exchange::accept(http::reply& answer) {
 
 std::optional<http::response> exchange::poll() {
   std::optional<http::response> answer = pending_->poll(request());
-  if (answer) pending_.reset();
+  if (!answer) return answer;
+  pending_.reset();
+  carrier_->screen(request(), *answer);
   return answer;
 }
 
@@ -35,29 +38,48 @@ void exchange::complete_head(http::response& answer) {
 void exchange::take_body(http::response& answer) {
   if (request().method == http::method::head) return;
   body_size_ = answer.content_length();
-  held_ = std::move(answer.bytes);
+  hold(std::move(answer.bytes));
   source_ = std::move(answer.stream);
 }
 
 void exchange::resume(unsigned status, http::shared_bytes body, std::size_t sent) {
   outcome_.status = status;
   body_size_ = body.view.size();
-  held_ = std::move(body);
+  hold(std::move(body));
   consume(sent);
 }
 
 void exchange::consume(std::size_t size) {
   outcome_.body_bytes += size;
   held_.view.remove_prefix(size);
-  if (held_.view.empty()) held_.owner.reset();
+  if (held_.view.empty()) hold({});
 }
 
 http::body_step exchange::pull(const http::direct_socket& socket, std::size_t room) {
   http::body_step step = source_->pull(socket, room);
   outcome_.body_bytes += step.sent;
-  host_->stats.sent_bytes.add(step.sent);
-  held_ = std::move(step.bytes);
+  carrier_->note_sent(step.sent);
+  hold(std::move(step.bytes));
   return step;
+}
+
+void exchange::hold(http::shared_bytes bytes) {
+  if (std::exchange(pinned_, false)) host_->memory.unpin(held_.owner.get());
+  held_ = std::move(bytes);
+  held_.owner_size = std::max(held_.owner_size, held_.view.size());
+}
+
+void exchange::rest(bool blocked) {
+  set_blocked(blocked);
+  if (held_.owner && !std::exchange(pinned_, true)) {
+    host_->memory.pin(held_.owner.get(), held_.owner_size);
+  }
+}
+
+std::size_t exchange::memory() const {
+  // A wait for storage: its state, its timers and its job.
+  constexpr std::size_t pending_size = 2048;
+  return request_.memory() + (pending_ ? pending_size : 0) + (source_ ? source_->memory() : 0);
 }
 
 void exchange::set_blocked(bool blocked) {
@@ -80,7 +102,7 @@ void exchange::release() {
   if (host_ == nullptr) return;
   pending_.reset();
   source_.reset();
-  held_ = {};
+  hold({});
   set_blocked(false);
   std::exchange(host_, nullptr)->stats.active_transfers.add(-1);
 }

@@ -36,7 +36,7 @@ class exchange {
   ~exchange() { release(); }
 
   /// Copies the request. It can be called again after end(), and then reuses its memory.
-  void open(connection_host& host, const http::request& asked, time_point received);
+  void open(connection& carrier, const http::request& asked, time_point received);
   const http::request& request() const { return request_.get(); }
 
   /// Returns the response within `answer`, or else keeps what is pending and returns null.
@@ -59,15 +59,20 @@ class exchange {
 
   bool has_first_byte() const { return times_.first_byte != time_point{}; }
   void note_first_byte(time_point now) { times_.first_byte = now; }
-  /// Whether it waits for the client to take what was already sent.
-  void set_blocked(bool blocked);
+  /// Call it when it outlasts a turn. `blocked`: it waits for the client to take what was sent.
+  void rest(bool blocked);
+  /// What it holds besides held(), which rest() counts.
+  std::size_t memory() const;
   /// Reports it, and cancels whatever it still waits for.
   void end(http::abort_reason reason, time_point now);
 
  private:
+  void set_blocked(bool blocked);
+  void hold(http::shared_bytes bytes);
   void release();
 
   connection_host* host_ = nullptr;  // null unless open
+  connection* carrier_ = nullptr;
   http::stored_request request_;
   std::unique_ptr<http::pending_response> pending_;
   http::shared_bytes held_;
@@ -77,6 +82,7 @@ class exchange {
   http::storage_time head_time_;
   http::outcome outcome_;
   bool blocked_ = false;
+  bool pinned_ = false;
 };
 
 }  // namespace loopserve::transport

@@ -15,98 +15,46 @@ std::size_t blank_prefix(std::string_view input) {
 
 }  // namespace
 
-http1_connection::http1_connection(connection_host& host, client_link client, bool refused)
-    : host_{&host},
-      stream_{std::move(client.bytes)},
-      input_{std::move(client.input)},
-      deadline_{host.events, *this},
-      received_{host.events.now()},
-      peer_{client.peer},
-      refused_{refused},
+http1_connection::http1_connection(connection_host& host, client_link client)
+    : connection{host, std::move(client)},
       may_turn_http2_{host.options.plain_http2 && host.options.certificates == nullptr} {
-  stream_->set_listener(*this);
-  stream_->await_input();
-  deadline_.set(host_->options.head_timeout);
-}
-
-void http1_connection::catch_up() {
-  read();
-  if (!input_.empty() || input_ended_) wake();
+  deadline_.set(host_->options.limits.head_timeout);
 }
 
 void http1_connection::on_readable() {
+  if (!input_ended_ || is_closed()) return connection::on_readable();
   host_->events.name_handler("http.read");
-  if (stage_ == stage::closed) return;
-  if (stage_ == stage::end_of_input) {
-    discard_input();
-  } else if (!input_ended_) {
-    if (read()) wake();
-  } else if (stream_->was_reset()) {
-    abort(http::abort_reason::client);
-  } else {
-    stream_->await_input();
-  }
-}
-
-void http1_connection::on_writable() {
-  host_->events.name_handler("http.writable");
-  output_blocked_ = false;
-  wake();
-}
-
-void http1_connection::wake() {
-  if (stage_ != stage::closed) host_->schedule(*this);
-}
-
-bool http1_connection::read() {
-  using then = read_result::then;
-  const std::size_t before = input_.data().size();
-  const then next = input_.fill(*stream_, host_->spares);
-  if (next == then::failed) {
-    abort(http::abort_reason::client);
-    return false;
-  }
-  unread_input_ = next == then::more;
-  input_ended_ = next == then::ended;
-  if (!unread_input_) stream_->await_input();
-
-  const bool grew = input_.data().size() != before;
-  if (grew && !scheduled) received_ = host_->arrival.of(*stream_);
-  input_.release_if_empty(host_->spares);
-  return grew || input_ended_;
-}
-
-void http1_connection::discard_input() {
-  std::array<char, 64 * 1024> ignored;
-  const read_result::then next = stream_->read(ignored).next;
-  if (next == read_result::then::more) {
-    wake();
-  } else if (next == read_result::then::wait) {
-    stream_->await_input();
-  } else {
-    close();
-  }
+  if (socket().was_reset()) return abort(http::abort_reason::client);
+  socket().await_input();
 }
 
 void http1_connection::serve() {
-  if (stage_ == stage::closed) return;
-  if (stage_ == stage::end_of_input) return discard_input();
-
   if (transfer_) {
     advance_transfer();
   } else {
     answer_requests();
   }
-  if (stage_ >= stage::end_of_input) return;
-  if (transfer_ && input_ended_) transfer_->probe_client(*stream_);
+  if (is_closed()) return;
+  if (transfer_ && input_ended_) transfer_->probe_client();
   // Bytes read now came after this turn's change notices were taken, so they wait a turn.
   if (unread_input_ && read()) wake();
-  input_.release_if_empty(host_->spares);
+  if (!scheduled) link_.input.shrink(host_->spares);
+}
+
+standing http1_connection::awaits() const {
+  if (!transfer_) return standing::idle;
+  return stage_ == stage::client ? standing::sending : standing::working;
+}
+
+std::size_t http1_connection::memory() const {
+  return sizeof *this + (transfer_ ? transfer_->memory() : 0);
 }
 
 void http1_connection::answer_requests() {
-  if (may_turn_http2_ && input_.data().starts_with("PRI * HTTP/2")) return turn_to_http2();
-  input_.consume(blank_prefix(input_.data()));
+  if (may_turn_http2_ && link_.input.data().starts_with("PRI * HTTP/2")) {
+    return hand_over(successor::http2);
+  }
+  link_.input.consume(blank_prefix(link_.input.data()));
   if (!head_may_be_complete()) return await_request();
 
   reply_batch& batch = host_->batch;
@@ -118,8 +66,8 @@ void http1_connection::answer_requests() {
   if (!goes_on) return;
 
   if (end.odd) {
-    transfer_ = std::make_unique<transfer>(*host_, *odd_item, received_, std::move(*end.odd));
-    input_.consume(odd_item->input_end - answered);
+    transfer_ = std::make_unique<transfer>(*this, *odd_item, received_, std::move(*end.odd));
+    link_.input.consume(odd_item->input_end - answered);
     advance_transfer();
   } else if (end.input_left) {
     wait_for(stage::next_request);
@@ -130,14 +78,9 @@ void http1_connection::answer_requests() {
   }
 }
 
-void http1_connection::turn_to_http2() {
-  wait_for(stage::closed);
-  host_->hand_over(*this, {std::move(stream_), peer_, std::exchange(input_, {})}, protocol::http2);
-}
-
 // Parsing a head again for each byte that trickles in would take quadratic time.
 bool http1_connection::head_may_be_complete() const {
-  const std::string_view input = input_.data();
+  const std::string_view input = link_.input.data();
   if (searched_ == 0 || input.size() >= head_limit) return !input.empty();
   const std::string_view added = input.substr(searched_ - std::min(searched_, 2U));
   return added.find("\n\r\n") != std::string_view::npos ||
@@ -146,10 +89,13 @@ bool http1_connection::head_may_be_complete() const {
 
 http1_connection::batch_end http1_connection::fill_batch() {
   reply_batch& batch = host_->batch;
-  const std::string_view input = input_.data();
+  const std::string_view input = link_.input.data();
   searched_ = 0;
   for (std::size_t position = 0; position != input.size();) {
-    if (batch.is_full()) return {.input_left = true};
+    if (batch.is_full()) {
+      host_->stats.count(http::limit::pipelined_requests);
+      return {.input_left = true};
+    }
     reply_batch::item& item = batch.next();
     const parsed_head head = parse_head(input.substr(position), item.request, item.joined);
     if (head.outcome == parsed_head::state::incomplete) break;
@@ -161,7 +107,7 @@ http1_connection::batch_end http1_connection::fill_batch() {
     item.input_end = position;
     http::reply reply = reply_to(head, item);
     auto* ready = std::get_if<http::response>(&reply);
-    if (ready == nullptr || !batch.accepts(*ready)) {
+    if (ready == nullptr || !batch.accepts(*ready, known_room())) {
       return {.odd = std::make_unique<http::reply>(std::move(reply))};
     }
     if (host_->options.server_timing) {
@@ -174,37 +120,33 @@ http1_connection::batch_end http1_connection::fill_batch() {
 }
 
 http::reply http1_connection::reply_to(const parsed_head& head, reply_batch::item& item) {
-  item.request.peer = peer_;
+  item.request.peer = link_.peer;
   may_turn_http2_ = false;
   // A body is never read, so nothing after it could be told from it: the connection must end.
-  item.linger =
-      head.has_body || head.outcome == parsed_head::state::malformed || refused_ || host_->draining;
+  item.linger = head.has_body || head.outcome == parsed_head::state::malformed ||
+                link_.welcome != welcome::served || host_->draining;
+  if (head.has_body) host_->stats.count(http::limit::request_body);
   if (item.linger || !head.keep_alive) {
     item.after = persistence::close;
   } else {
     item.after = head.is_http10 ? persistence::keep_alive : persistence::implied;
   }
-  if (refused_) return http::make_error(400, "this port speaks TLS; use an https:// address");
-  if (head.outcome == parsed_head::state::malformed) {
-    return http::make_error(head.status, head.problem);
-  }
-  host_->events.set_subject(item.request.target);
-  return host_->handler.handle(item.request, *this);
+  if (head.refused.status != 0 && link_.welcome == welcome::served) return refuse(head.refused);
+  return ask(item.request, *this);
 }
 
 bool http1_connection::write_batch() {
   reply_batch& batch = host_->batch;
-  const write_result written = stream_->write(batch.pieces(), false);
+  const write_result written = write(batch.pieces(), false);
   const time_point now = host_->events.read_clock();
-  host_->stats.sent_bytes.add(written.size);
 
   http::outcome result;
   split_time(result, {received_, now, now}, {}, {});
   std::size_t left = written.size;
   for (reply_batch::item& item : batch.items()) {
     if (left < item.size()) {
-      transfer_ = std::make_unique<transfer>(*host_, item, received_, left);
-      input_.consume(item.input_end);
+      transfer_ = std::make_unique<transfer>(*this, item, received_, left);
+      link_.input.consume(item.input_end);
       advance_transfer();
       return false;
     }
@@ -215,19 +157,18 @@ bool http1_connection::write_batch() {
   }
 
   const reply_batch::item& last = batch.items().back();
-  input_.consume(last.input_end);
+  link_.input.consume(last.input_end);
   if (last.after == persistence::close) finish(last.linger);
   return last.after != persistence::close;
 }
 
 void http1_connection::advance_transfer() {
   if (output_blocked_) return;
-  switch (transfer_->advance(*stream_)) {
+  switch (transfer_->advance()) {
     case transfer::progress::needs_storage:
       return wait_for(stage::storage);
     case transfer::progress::needs_client:
-      output_blocked_ = true;
-      stream_->await_output();
+      await_output();
       return wait_for(stage::client);
     case transfer::progress::aborted:
       // An orderly close short of Content-Length is an error to every client.
@@ -239,15 +180,15 @@ void http1_connection::advance_transfer() {
   const std::unique_ptr<transfer> ended = std::move(transfer_);
   if (ended->after() == persistence::close) return finish(ended->linger());
   wait_for(stage::next_request);
-  if (input_.empty()) return await_request();
+  if (link_.input.empty()) return await_request();
   wake();
 }
 
 void http1_connection::await_request() {
   if (input_ended_) return close();
-  if (!input_.empty()) {
-    searched_ = static_cast<std::uint32_t>(input_.data().size());
-    input_.grow_if_full();
+  if (!link_.input.empty()) {
+    searched_ = static_cast<std::uint32_t>(link_.input.data().size());
+    link_.input.grow_if_full();
     if (stage_ != stage::rest_of_head) wait_for(stage::rest_of_head);
   } else if (host_->draining && stage_ == stage::next_request && !unread_input_) {
     close();
@@ -259,16 +200,13 @@ void http1_connection::wait_for(stage next) {
   switch (next) {
     case stage::first_request:
     case stage::rest_of_head:
-      return deadline_.set(host_->options.head_timeout);
+      return deadline_.set(host_->options.limits.head_timeout);
     case stage::next_request:
-      return deadline_.set(host_->options.idle_timeout);
+      return deadline_.set(host_->options.limits.idle_timeout);
     case stage::client:
-      backlog_ = static_cast<std::uint32_t>(stream_->backlog());
-      return deadline_.set(host_->options.send_timeout);
-    case stage::end_of_input:
-      return deadline_.set(linger_time);
+      backlog_ = static_cast<std::uint32_t>(socket().backlog());
+      return deadline_.set(host_->options.limits.send_timeout);
     case stage::storage:  // which has deadlines of its own
-    case stage::closed:
       return deadline_.clear();
   }
 }
@@ -280,58 +218,52 @@ void http1_connection::on_deadline() {
     deadline_.set(drain_patience);
     return wake();
   }
+  if (is_closed()) return;
   if (stage_ == stage::rest_of_head) {
     refuse_slow_head();
   } else if (stage_ != stage::client) {
+    host_->stats.count(is_new() ? http::limit::head_timeout : http::limit::idle_timeout);
     close();
-  } else if (stream_->backlog() < backlog_) {
+  } else if (socket().backlog() < backlog_) {
     wait_for(stage::client);  // it reads, though too slowly to have made the socket writable
   } else {
+    host_->stats.count(http::limit::send_timeout);
     abort(http::abort_reason::timeout);
   }
 }
 
 void http1_connection::refuse_slow_head() {
   reply_batch::item& item = host_->batch.next();
-  parse_head(input_.data(), item.request, item.joined);  // for the log
-  item.request.peer = peer_;
+  parse_head(link_.input.data(), item.request, item.joined);  // for the log
+  item.request.peer = link_.peer;
   item.after = persistence::close;
   item.linger = true;
   transfer_ = std::make_unique<transfer>(
-      *host_, item, received_, http::make_error(408, "the request head did not arrive in time"));
+      *this, item, received_,
+      refuse({408, "the request head did not arrive in time", http::limit::head_timeout}));
   wait_for(stage::storage);
   wake();
 }
 
 void http1_connection::drain() {
   if (stage_ == stage::first_request) deadline_.set(drain_patience);
-  if (stage_ != stage::next_request) return;
-  if (!input_ended_) read();
-  wake();
+  if (stage_ == stage::next_request) catch_up();
 }
 
-void http1_connection::abort(http::abort_reason reason) {
-  if (transfer_) {
-    transfer_->abort(reason);
-    transfer_.reset();
-    stream_->abandon();
-  }
-  close();
+void http1_connection::make_way() {
+  if (read() && head_may_be_complete()) return wake();
+  if (!is_closed()) drop();
+}
+
+bool http1_connection::cancel(http::abort_reason reason) {
+  if (!transfer_) return false;
+  std::exchange(transfer_, nullptr)->abort(reason);
+  return true;
 }
 
 void http1_connection::finish(bool linger) {
-  if (input_ended_ || (!linger && input_.empty() && !unread_input_)) return close();
-  input_ = {};
-  stream_->end_output();
-  wait_for(stage::end_of_input);
-  if (unread_input_) wake();
-}
-
-void http1_connection::close() {
-  if (stage_ == stage::closed) return;
-  wait_for(stage::closed);
-  input_.discard(host_->spares);
-  host_->dispose(*this);
+  if (input_ended_ || (!linger && link_.input.empty() && !unread_input_)) return close();
+  hand_over(successor::parting);
 }
 
 }  // namespace loopserve::transport

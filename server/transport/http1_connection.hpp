@@ -4,8 +4,6 @@
 #include <memory>
 
 #include "server/transport/connection.hpp"
-#include "server/transport/deadline.hpp"
-#include "server/transport/stream.hpp"
 #include "server/transport/transfer.hpp"
 
 namespace loopserve::transport {
@@ -14,20 +12,13 @@ namespace loopserve::transport {
 ///
 /// At most one response is ever held for a connection: when the stream takes only part of a batch,
 /// the replies after the cut are discarded and their requests stay in the input.
-class http1_connection final : public connection,
-                               private readiness_listener,
-                               private deadline::listener,
-                               private waker {
+class http1_connection final : public connection {
  public:
-  /// If `refused`, it only tells the client to use TLS.
-  http1_connection(connection_host& host, client_link client, bool refused = false);
+  http1_connection(connection_host& host, client_link client);
 
-  /// After a hand-over: takes the input that no event will announce.
-  void catch_up();
   void serve() override;
   void drain() override;
-  void abort(http::abort_reason reason) override;
-  bool is_closed() const override { return stage_ == stage::closed; }
+  void make_way() override;
 
  private:
   /// What the connection waits for, which decides its time limit.
@@ -37,8 +28,6 @@ class http1_connection final : public connection,
     rest_of_head,
     storage,
     client,
-    end_of_input,  ///< after the last response
-    closed,
   };
 
   /// How a batch of requests ended.
@@ -48,16 +37,13 @@ class http1_connection final : public connection,
   };
 
   void on_readable() override;
-  void on_writable() override;
   void on_deadline() override;
-  void wake() override;
-
-  /// Returns whether there is anything new.
-  bool read();
-  void discard_input();
+  standing awaits() const override;
+  std::size_t memory() const override;
+  bool is_new() const override { return stage_ == stage::first_request; }
+  bool cancel(http::abort_reason reason) override;
 
   void answer_requests();
-  void turn_to_http2();
   batch_end fill_batch();
   http::reply reply_to(const parsed_head& head, reply_batch::item& item);
   /// Returns whether every reply was written and the connection goes on.
@@ -69,23 +55,12 @@ class http1_connection final : public connection,
   void await_request();
   void wait_for(stage next);
   void finish(bool linger);
-  void close();
 
-  connection_host* host_;
-  std::unique_ptr<stream> stream_;
-  input_buffer input_;
   std::unique_ptr<transfer> transfer_;
-  deadline deadline_;
-  time_point received_;
-  http::peer_address peer_;
   std::uint32_t searched_ = 0;  // input known to hold no whole head
   std::uint32_t backlog_ = 0;   // as it was when the send timeout last ran out
   stage stage_ = stage::first_request;
-  bool refused_;
   bool may_turn_http2_;
-  bool input_ended_ = false;
-  bool unread_input_ = false;  // the stream has bytes that no event will announce
-  bool output_blocked_ = false;
 };
 
 }  // namespace loopserve::transport

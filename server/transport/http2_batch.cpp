@@ -80,6 +80,7 @@ void frame_batch::clear() {
   text_.clear();
   borrowed_.clear();
   borrowed_size_ = 0;
+  limit_ = enough_bytes;
 }
 
 }  // namespace loopserve::transport::http2

@@ -2,6 +2,7 @@
 
 #include <sys/uio.h>
 
+#include <algorithm>
 #include <memory>
 #include <span>
 #include <string>
@@ -28,9 +29,12 @@ class frame_batch {
   void add_goaway(std::uint32_t last_stream, const fault& why);
 
   bool empty() const { return text_.empty(); }
+  /// Makes it full sooner, until it is cleared.
+  void limit_to(std::size_t size) { limit_ = std::min(size, enough_bytes); }
+  std::size_t limit() const { return limit_; }
   /// Advice: a few more frames do no harm.
   bool is_full() const {
-    return text_.size() + borrowed_size_ >= enough_bytes || borrowed_.size() >= enough_bodies;
+    return text_.size() + borrowed_size_ >= limit_ || borrowed_.size() >= enough_bodies;
   }
 
   /// Valid until the batch changes.
@@ -56,6 +60,7 @@ class frame_batch {
   std::string text_;
   std::vector<borrowed_body> borrowed_;
   std::size_t borrowed_size_ = 0;
+  std::size_t limit_ = enough_bytes;
   std::vector<iovec> pieces_;
 };
 

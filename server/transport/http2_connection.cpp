@@ -7,8 +7,6 @@ namespace {
 
 // Then other connections have their turn.
 constexpr int writes_per_turn = 4;
-// No more than the last few control frames.
-constexpr std::size_t quiet_backlog = 256;
 
 time_point later_by(time_point start, duration limit) {
   return start == time_point::max() ? start : start + limit;
@@ -18,71 +16,37 @@ time_point later_by(time_point start, duration limit) {
 
 http2_connection::http2_connection(connection_host& host, http2_workspace& shared,
                                    client_link client)
-    : host_{&host},
+    : connection{host, std::move(client)},
       shared_{&shared},
-      stream_{std::move(client.bytes)},
-      input_{std::move(client.input)},
-      replies_{host, shared, *stream_, *this},
-      session_{host, shared, replies_, client.peer},
-      deadline_{host.events, *this},
-      received_{host.arrival.of(*stream_)},
-      last_active_{received_} {
-  stream_->set_listener(*this);
+      replies_{*this, shared},
+      session_{host, shared, replies_, link_.peer},
+      last_active_{host.events.now()} {
+  received_ = host.arrival.of(socket());
 }
 
-void http2_connection::catch_up() {
-  read();
-  wake();
+standing http2_connection::awaits() const {
+  if (output_blocked_ || replies_.stalled_since() != time_point::max()) return standing::sending;
+  return replies_.empty() ? standing::idle : standing::working;
 }
 
-void http2_connection::on_readable() {
-  host_->events.name_handler("http.read");
-  if (stage_ == stage::end_of_input) return discard_input();
-  if (stage_ != stage::closed && read()) wake();
-}
-
-void http2_connection::on_writable() {
-  host_->events.name_handler("http.writable");
-  output_blocked_ = false;
-  wake();
-}
-
-void http2_connection::wake() {
-  if (stage_ != stage::closed) host_->schedule(*this);
-}
-
-bool http2_connection::read() {
-  using then = read_result::then;
-  if (input_ended_) return false;
-  const std::size_t before = input_.data().size();
-  const then next = input_.fill(*stream_, host_->spares);
-  if (next == then::failed) {
-    abort(http::abort_reason::client);
-    return false;
-  }
-  unread_input_ = next == then::more;
-  input_ended_ = next == then::ended;
-  if (next == then::wait) stream_->await_input();
-
-  const bool grew = input_.data().size() != before;
-  if (grew && (before == 0 || !scheduled)) received_ = host_->arrival.of(*stream_);
-  input_.release_if_empty(host_->spares);
-  return grew || input_ended_;
+std::size_t http2_connection::memory() const {
+  return sizeof *this + unsent_.capacity() + replies_.memory() + session_.memory();
 }
 
 void http2_connection::serve() {
-  if (stage_ == stage::closed) return;
-  if (stage_ == stage::end_of_input) return discard_input();
-
   const bool was_blocked = output_blocked_;
   if (!unsent_.empty() && !output_blocked_) write_unsent();
   bool more = true;
   for (int writes = 0; more && writes < writes_per_turn; ++writes) {
-    if (stage_ != stage::serving || output_blocked_) break;
+    if (failing_ || is_closed() || output_blocked_) break;
+    const std::size_t space = room();
+    output_blocked_ = space == 0;
+    if (output_blocked_) break;
+    shared_->batch.limit_to(space);
     more = make_frames();
     write_batch();
   }
-  if (stage_ == stage::closed) return;
+  if (is_closed()) return;
   // With no more window updates to come, the rest could not be sent.
   if (input_ended_ && (output_blocked_ || !more)) return abort(http::abort_reason::client);
   if (was_blocked) return;  // its time limit runs on
@@ -90,7 +54,7 @@ void http2_connection::serve() {
   replies_.settle(output_blocked_);
   // A body that failed at once has left its RST_STREAM in the batch, which others will use next.
   write_batch();
-  if (stage_ == stage::closed) return;
+  if (is_closed()) return;
   if (more && !output_blocked_) wake();
   await_next();
 }
@@ -101,24 +65,25 @@ bool http2_connection::make_frames() {
     stop_at_ = host_->events.now() + drain_patience;
   }
   take_input();
-  if (stage_ != stage::serving) return false;
+  if (failing_) return false;
+  if (link_.welcome != welcome::served && !is_new()) session_.stop_accepting();
   const bool input_left = shared_->batch.is_full();
   if (!input_left && std::exchange(overdue_, false)) act_on_time_limits();
   return replies_.fill_batch() || input_left;
 }
 
 void http2_connection::take_input() {
-  std::string_view rest = input_.data();
+  std::string_view rest = link_.input.data();
   const std::uint32_t last_stream = session_.last_stream();
   const bool was_inside_head = session_.is_inside_head();
   if (session_.receive(rest, received_)) {
-    stage_ = stage::failing;
+    failing_ = true;
     replies_.drop_open(http::abort_reason::client);
     return;
   }
   if (session_.last_stream() != last_stream) last_active_ = host_->events.now();
-  const std::size_t taken = input_.data().size() - rest.size();
-  input_.consume(taken);
+  const std::size_t taken = link_.input.data().size() - rest.size();
+  link_.input.consume(taken);
   if (shared_->batch.is_full()) {
     partial_since_ = time_point::max();
     return;
@@ -130,14 +95,14 @@ void http2_connection::take_input() {
   } else if (moved_on || partial_since_ == time_point::max()) {
     partial_since_ = host_->events.now();
   }
-  if (!rest.empty()) input_.grow_if_full();
-  input_.release_if_empty(host_->spares);
+  if (!rest.empty()) link_.input.grow_if_full();
+  link_.input.shrink(host_->spares);
 }
 
 void http2_connection::write_batch() {
   http2::frame_batch& batch = shared_->batch;
   if (batch.empty()) return;
-  const write_result written = stream_->write(batch.pieces(), false);
+  const write_result written = write(batch.pieces(), false);
   if (!written.failed) unsent_ = batch.rest(written.size);
   batch.clear();
   note_write(written);
@@ -145,7 +110,7 @@ void http2_connection::write_batch() {
 
 void http2_connection::write_unsent() {
   const iovec piece{unsent_.data(), unsent_.size()};
-  const write_result written = stream_->write({&piece, 1}, false);
+  const write_result written = write({&piece, 1}, false);
   unsent_.erase(0, written.size);
   if (unsent_.empty()) unsent_.shrink_to_fit();
   note_write(written);
@@ -153,7 +118,6 @@ void http2_connection::write_unsent() {
 
 void http2_connection::note_write(const write_result& written) {
   if (written.failed) return abort(http::abort_reason::client);
-  host_->stats.sent_bytes.add(written.size);
   if (!replies_.empty()) last_active_ = host_->events.now();
   output_blocked_ = !unsent_.empty();
   replies_.note_written(!output_blocked_);
@@ -161,9 +125,10 @@ void http2_connection::note_write(const write_result& written) {
 
 void http2_connection::await_next() {
   if (output_blocked_) {
-    stream_->await_output();
-    backlog_ = stream_->backlog();
-    deadline_.set(stage_ == stage::failing ? linger_time : host_->options.send_timeout);
+    if (failing_) return abort(http::abort_reason::client);
+    await_output();
+    backlog_ = socket().backlog();
+    deadline_.set(host_->options.limits.send_timeout);
   } else if (!session_.is_accepting() && replies_.empty()) {
     return linger();
   } else {
@@ -181,80 +146,63 @@ void http2_connection::await_next() {
 
 time_point http2_connection::input_due() const {
   if (!session_.is_accepting()) return time_point::max();
-  const server_options& limits = host_->options;
+  const server_limits& limits = host_->options.limits;
   const time_point due = std::min(stop_at_, later_by(partial_since_, limits.head_timeout));
   if (!replies_.empty()) return due;
-  const bool is_new = session_.last_stream() == 0;
-  return std::min(due, last_active_ + (is_new ? limits.head_timeout : limits.idle_timeout));
+  return std::min(due, last_active_ + (is_new() ? limits.head_timeout : limits.idle_timeout));
 }
 
 time_point http2_connection::window_due() const {
-  return later_by(replies_.stalled_since(), host_->options.send_timeout);
+  return later_by(replies_.stalled_since(), host_->options.limits.send_timeout);
 }
 
 void http2_connection::act_on_time_limits() {
   const time_point now = host_->events.now();
-  if (input_due() <= now) session_.stop_accepting();
-  replies_.reset_stalled(now - host_->options.send_timeout);
+  if (input_due() <= now) {
+    const bool was_idle = !is_new() && partial_since_ == time_point::max();
+    if (!host_->draining) {
+      host_->stats.count(was_idle ? http::limit::idle_timeout : http::limit::head_timeout);
+    }
+    session_.stop_accepting();
+  }
+  replies_.reset_stalled(now - host_->options.limits.send_timeout);
 }
 
 void http2_connection::on_deadline() {
-  if (stage_ == stage::serving && !output_blocked_) {
+  if (!output_blocked_) {
     // A stalled loop runs its timers before it reads, and must not blame the client for that.
     overdue_ = true;
-    read();
-    return wake();
+    return catch_up();
   }
-  const std::size_t backlog = stream_->backlog();
-  const time_point now = host_->events.now();
-  if (backlog < backlog_) last_active_ = now;  // it reads, though slowly
-  // Closing now would have its next window update answered with a reset, and the backlog lost.
-  const bool may_pause = owes_responses_ && backlog > quiet_backlog &&
-                         now - last_active_ < host_->options.send_timeout;
-  if (backlog >= backlog_ && !may_pause) return abort(http::abort_reason::timeout);
-  backlog_ = backlog;
-  if (backlog == 0 && stage_ == stage::end_of_input) return close();
-  deadline_.set(stage_ == stage::serving ? host_->options.send_timeout : linger_time);
+  const std::size_t backlog = socket().backlog();
+  if (backlog < std::exchange(backlog_, backlog)) {
+    last_active_ = host_->events.now();  // it reads, though slowly
+    return deadline_.set(host_->options.limits.send_timeout);
+  }
+  host_->stats.count(http::limit::send_timeout);
+  abort(http::abort_reason::timeout);
 }
 
-void http2_connection::drain() {
-  if (stage_ == stage::serving) wake();
+// The GOAWAY tells the client that a request which crossed with it can be sent again.
+void http2_connection::make_way() {
+  session_.stop_accepting();
+  write_batch();
+  if (!is_closed()) drop();
 }
 
 // A client sends window updates for as long as it reads, so input is likely until it closes.
 void http2_connection::linger() {
   const bool was_quiet = host_->events.now() - last_active_ >= drain_patience;
-  if (was_quiet && stage_ == stage::serving && !unread_input_ &&
-      stream_->backlog() <= quiet_backlog) {
-    return close();
+  if (was_quiet && !failing_ && !unread_input_ && socket().backlog() <= quiet_backlog) {
+    return drop();
   }
-  owes_responses_ = stage_ == stage::serving;
-  stage_ = stage::end_of_input;
-  stream_->end_output();
-  backlog_ = stream_->backlog();
-  deadline_.set(linger_time);
-  discard_input();
+  hand_over(successor::parting);
 }
 
-void http2_connection::discard_input() {
-  input_.discard(host_->spares);
-  read();
-  input_.discard(host_->spares);
-  if (input_ended_) return close();
-  if (unread_input_) wake();
-}
-
-void http2_connection::abort(http::abort_reason reason) {
-  if (!replies_.empty()) stream_->abandon();
+bool http2_connection::cancel(http::abort_reason reason) {
+  const bool any = !replies_.empty();
   replies_.drop_all(reason);
-  close();
-}
-
-void http2_connection::close() {
-  if (std::exchange(stage_, stage::closed) == stage::closed) return;
-  deadline_.clear();
-  input_.discard(host_->spares);
-  host_->dispose(*this);
+  return any;
 }
 
 }  // namespace loopserve::transport

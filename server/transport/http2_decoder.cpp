@@ -129,6 +129,13 @@ class field_collector {
 
 request_decoder::request_decoder() : inflater_{make_inflater(), nghttp2_hd_inflate_del} {}
 
+std::size_t request_decoder::memory() const {
+  // An entry counts for 32 bytes more than its text, and takes about five times that.
+  constexpr std::size_t when_empty = 1536;
+  constexpr std::size_t per_byte_counted = 5;
+  return when_empty + per_byte_counted * nghttp2_hd_inflate_get_dynamic_table_size(inflater_.get());
+}
+
 bool request_decoder::decode(std::string_view block, decoded_request& out) {
   field_collector fields{out};
   int flags = 0;

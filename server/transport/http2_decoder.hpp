@@ -28,6 +28,8 @@ class request_decoder {
 
   /// Returns false if the block is not valid HPACK, after which no other can be decoded.
   bool decode(std::string_view block, decoded_request& out);
+  /// An estimate, from the size of its table.
+  std::size_t memory() const;
 
  private:
   std::unique_ptr<nghttp2_hd_inflater, void (*)(nghttp2_hd_inflater*)> inflater_;

@@ -10,10 +10,13 @@ constexpr std::size_t most_spare_replies = 256;
 // noticed before many have come.
 constexpr std::size_t pulls_per_turn = 4;
 // The streams of a connection share this, so that many paused downloads hold little.
-constexpr std::int64_t room_for_pieces = 2 * 1024 * 1024;
+constexpr std::size_t room_for_pieces = 2 * 1024 * 1024;
 // Of request bodies, on one connection. A client could be told at once to stop sending, but some
 // (curl 7.88) then lose the response.
 constexpr std::uint64_t most_discarded = 1024 * 1024;
+
+// What an answer from storage may hold, until a blocked connection gets round to it.
+constexpr std::size_t largest_file = 256 * 1024;
 
 bool holds_bytes(const reply& one) { return !one.call.held().view.empty(); }
 
@@ -22,6 +25,17 @@ bool holds_bytes(const reply& one) { return !one.call.held().view.empty(); }
 reply* reply_set::find(std::uint32_t id) const {
   const auto found = std::ranges::lower_bound(open_, id, {}, &reply::id);
   return found != open_.end() && (*found)->id == id ? found->get() : nullptr;
+}
+
+std::size_t reply_set::memory() const {
+  std::size_t total = (open_.capacity() + framed_.capacity()) * sizeof(reply_list::value_type);
+  for (const reply_list* list : {&open_, &framed_}) {
+    for (const auto& each : *list) {
+      const bool has_uncollected_file = each->woken && each->call.is_pending();
+      total += sizeof(reply) + each->call.memory() + (has_uncollected_file ? largest_file : 0);
+    }
+  }
+  return total;
 }
 
 void reply_set::start(std::uint32_t id, time_point received, bool client_done) {
@@ -35,12 +49,10 @@ void reply_set::start(std::uint32_t id, time_point received, bool client_done) {
                                       .window = initial_window_,
                                       .client_done = client_done,
                                       .malformed = asked.malformed};
-  added.connection = connection_;
-  added.call.open(*host_, asked.request, received);
-  host_->events.set_subject(asked.request.target);
-  http::reply answer = asked.refused.status == 0
-                           ? host_->handler.handle(added.call.request(), added)
-                           : http::make_error(asked.refused.status, asked.refused.problem);
+  added.carrier = connection_;
+  added.call.open(*connection_, asked.request, received);
+  http::reply answer = asked.refused.status == 0 ? connection_->ask(added.call.request(), added)
+                                                 : connection_->refuse(asked.refused);
   if (http::response* ready = added.call.accept(answer)) send_head(added, *ready);
 }
 
@@ -55,7 +67,7 @@ void reply_set::send_head(reply& next, http::response& answer) {
   if (is_all) return finish(next);
 
   if (next.call.is_streamed() && !std::exchange(backlog_is_short_, true)) {
-    socket_->keep_backlog_short();
+    connection_->socket().keep_backlog_short();
   }
   next.window_shut = host_->events.now();
   send_data(next);
@@ -63,7 +75,8 @@ void reply_set::send_head(reply& next, http::response& answer) {
 
 bool reply_set::send_data(reply& next) {
   const http::shared_bytes& body = next.call.held();
-  const auto at_hand = static_cast<std::int64_t>(std::min(body.view.size(), payload_limit));
+  const auto at_hand = static_cast<std::int64_t>(
+      std::min({body.view.size(), payload_limit, shared_->batch.limit()}));
   const std::int64_t allowed = std::min({at_hand, next.window, window_});
   if (allowed <= 0) return false;
 
@@ -104,8 +117,10 @@ bool reply_set::fill_batch() {
 }
 
 bool reply_set::pull(reply& next) {
+  const auto shared_room =
+      static_cast<std::int64_t>(std::min(connection_->room(), room_for_pieces));
   const std::int64_t room = std::max<std::int64_t>(
-      std::min({next.window, window_, room_for_pieces / std::ssize(open_)}), payload_limit);
+      std::min({next.window, window_, shared_room / std::ssize(open_)}), least_room);
   const http::abort_reason failure =
       next.call.pull(nullptr, static_cast<std::size_t>(room)).failure;
   next.reading = !holds_bytes(next);
@@ -129,7 +144,7 @@ void reply_set::settle(bool output_blocked) {
   if (!output_blocked) pull_pieces();
   for (const auto& each : open_) {
     const bool has_head = !each->call.is_pending();
-    each->call.set_blocked(has_head && (output_blocked || window_ <= 0 || each->window <= 0));
+    each->call.rest(has_head && (output_blocked || window_ <= 0 || each->window <= 0));
   }
 }
 
@@ -152,6 +167,7 @@ void reply_set::discard_body(std::uint32_t id, std::size_t size) {
 
 void reply_set::stop_body(std::uint32_t id) {
   last_stopped_ = id;
+  host_->stats.count(http::limit::request_body);
   reset(id, error_code::none, http::abort_reason::none);
 }
 
@@ -164,7 +180,7 @@ void reply_set::note_written(bool whole) {
     }
   }
   if (!whole) {
-    for (const auto& each : framed_) each->call.set_blocked(true);
+    for (const auto& each : framed_) each->call.rest(true);
     return;
   }
   for (auto& each : framed_) retire(std::move(each), http::abort_reason::none, now);
@@ -241,8 +257,9 @@ time_point reply_set::stalled_since() const {
 void reply_set::reset_stalled(time_point since) {
   for (std::size_t index = open_.size(); index-- != 0;) {
     const reply& each = *open_[index];
-    if (stalled_since(each) <= since)
-      reset(each.id, error_code::cancel, http::abort_reason::timeout);
+    if (stalled_since(each) > since) continue;
+    host_->stats.count(http::limit::send_timeout);
+    reset(each.id, error_code::cancel, http::abort_reason::timeout);
   }
 }
 

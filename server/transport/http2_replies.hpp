@@ -28,10 +28,10 @@ struct reply_state {
 struct reply final : reply_state, waker {
   void wake() override {
     woken = true;
-    connection->wake();
+    carrier->wake();
   }
 
-  waker* connection = nullptr;
+  waker* carrier = nullptr;
   exchange call;
 };
 
@@ -52,10 +52,11 @@ namespace http2 {
 /// allow, one frame of each in turn.
 class reply_set {
  public:
-  reply_set(connection_host& host, http2_workspace& shared, stream& socket, waker& connection)
-      : host_{&host}, shared_{&shared}, socket_{&socket}, connection_{&connection} {}
+  reply_set(connection& carrier, http2_workspace& shared)
+      : host_{&carrier.host()}, shared_{&shared}, connection_{&carrier} {}
 
   std::size_t open_count() const { return open_.size(); }
+  std::size_t memory() const;
   /// Whether every response has been written.
   bool empty() const { return open_.empty() && framed_.empty(); }
   /// Null unless that stream is open.
@@ -113,8 +114,7 @@ class reply_set {
 
   connection_host* host_;
   http2_workspace* shared_;
-  stream* socket_;
-  waker* connection_;
+  connection* connection_;
   reply_list open_;       // in the order of their numbers
   reply_list framed_;     // whose last frame is not written yet
   std::size_t turn_ = 0;  // where in open_ the next frame comes from

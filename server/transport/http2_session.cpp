@@ -106,6 +106,7 @@ fault session::on_head(std::uint32_t id, std::string_view block, bool ends_strea
   if (id <= last_stream_) return on_later_head(id, ends_stream);
   last_stream_ = id;
   if (!is_accepting() || replies_->open_count() >= most_streams) {
+    if (is_accepting()) host_->stats.count(http::limit::streams);
     return reset_for_error(id, error_code::refused_stream);
   }
   last_served_ = id;

@@ -46,6 +46,8 @@ class session {
   std::uint32_t last_stream() const { return last_stream_; }
   bool is_inside_head() const { return head_stream_ != 0; }
 
+  std::size_t memory() const { return head_.capacity() + decoder_.memory(); }
+
   /// Asks the client to open no more streams, yet serves those that are already on their way.
   void warn_of_end();
   /// Tells it which stream is the last. That also happens once it has seen the warning.

@@ -20,6 +20,7 @@ using spare_buffers = std::vector<std::unique_ptr<char[]>>;
 class input_buffer {
  public:
   std::string_view data() const { return {bytes_.get() + begin_, end_ - begin_}; }
+  std::size_t capacity() const { return capacity_; }
   bool empty() const { return begin_ == end_; }
   void consume(std::size_t size) { begin_ += static_cast<std::uint32_t>(size); }
 
@@ -38,27 +39,35 @@ class input_buffer {
 
   /// For a request head, or a frame, that does not fit.
   void grow_if_full() {
-    if (end_ - begin_ < capacity_ || capacity_ == head_limit) return;
+    if (end_ - begin_ < usual_size || capacity_ == head_limit) return;
     auto larger = std::make_unique_for_overwrite<char[]>(head_limit);
     move_to(larger.get());
     bytes_ = std::move(larger);
     capacity_ = head_limit;
   }
 
-  void release_if_empty(spare_buffers& spares) {
-    if (!bytes_ || !empty()) return;
+  /// For a buffer that must wait: it keeps no more memory than it has a use for.
+  void shrink(spare_buffers& spares) {
+    const std::uint32_t size = end_ - begin_;
+    if (!bytes_ || size > usual_size / 4 || size == capacity_) return;
+    input_buffer kept;
+    if (size != 0) {
+      kept.bytes_ = std::make_unique_for_overwrite<char[]>(size);
+      kept.capacity_ = kept.end_ = size;
+      move_to(kept.bytes_.get());
+    }
     if (capacity_ == usual_size && spares.size() < most_spares) spares.push_back(std::move(bytes_));
-    *this = {};
+    *this = std::move(kept);
   }
 
   void discard(spare_buffers& spares) {
     begin_ = end_;
-    release_if_empty(spares);
+    shrink(spares);
   }
 
  private:
   static constexpr std::uint32_t usual_size = 8 * 1024;
-  static constexpr std::size_t most_spares = 256;
+  static constexpr std::size_t most_spares = 128;
 
   static std::unique_ptr<char[]> take(spare_buffers& spares) {
     if (spares.empty()) return std::make_unique_for_overwrite<char[]>(usual_size);
@@ -69,8 +78,10 @@ class input_buffer {
 
   /// Room to read into, which is empty if the buffer is full.
   std::span<char> space(spare_buffers& spares) {
-    if (!bytes_) {
-      bytes_ = take(spares);
+    if (capacity_ < usual_size) {
+      auto usual = take(spares);
+      if (bytes_) move_to(usual.get());
+      bytes_ = std::move(usual);
       capacity_ = usual_size;
     } else if (begin_ != 0) {
       move_to(bytes_.get());

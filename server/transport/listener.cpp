@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "server/base/errors.hpp"
+#include "server/transport/stream.hpp"
 
 namespace loopserve::transport {
 namespace {
@@ -55,6 +56,7 @@ listening_socket listen_on(const listen_options& where) {
     // Accepted sockets inherit these.
     set_flag(socket, IPPROTO_TCP, TCP_NODELAY);
     set_flag(socket, IPPROTO_TCP, TCP_INQ);
+    set_flag(socket, SOL_SOCKET, SO_RCVBUF, receive_buffer / 2);  // which the kernel doubles
   }
   auto size = static_cast<socklen_t>(local.size());
   if (!socket || ::bind(socket.get(), local.data(), size) != 0 ||
@@ -67,9 +69,11 @@ listening_socket listen_on(const listen_options& where) {
   return {std::move(socket), endpoint_text(local), local.address().is_loopback()};
 }
 
-listener::listener(loop& owner, unique_fd socket, log::daemon_log& log, accept_function accepted)
+listener::listener(loop& owner, unique_fd socket, log::daemon_log& log, statistics& stats,
+                   accept_function accepted)
     : loop_{&owner},
       log_{&log},
+      stats_{&stats},
       accepted_{std::move(accepted)},
       socket_{std::move(socket)},
       readiness_{owner, socket_.get(), *this} {
@@ -103,6 +107,7 @@ listener::progress listener::accept_up_to(int limit) {
     const int error = socket ? 0 : errno;
     if (error == EAGAIN) return progress::drained;
     if (error == EMFILE || error == ENFILE || error == ENOBUFS || error == ENOMEM) {
+      stats_->count(http::limit::descriptors);
       if (complaints_.allows(loop_->now())) {
         log_->warn(fmt::format("cannot accept connections: {}; raise the limit (ulimit -n)",
                                describe_errno(error)));

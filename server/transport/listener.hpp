@@ -11,6 +11,7 @@
 #include "server/http/request.hpp"
 #include "server/log/daemon_log.hpp"
 #include "server/transport/readiness.hpp"
+#include "server/transport/statistics.hpp"
 
 namespace loopserve::transport {
 
@@ -35,7 +36,8 @@ class listener final : private readiness_listener {
  public:
   using accept_function = std::function<void(unique_fd, const http::peer_address&)>;
 
-  listener(loop& owner, unique_fd socket, log::daemon_log& log, accept_function accepted);
+  listener(loop& owner, unique_fd socket, log::daemon_log& log, statistics& stats,
+           accept_function accepted);
   listener(const listener&) = delete;
   listener& operator=(const listener&) = delete;
   ~listener();
@@ -51,6 +53,7 @@ class listener final : private readiness_listener {
 
   loop* loop_;
   log::daemon_log* log_;
+  statistics* stats_;
   accept_function accepted_;
   unique_fd socket_;
   readiness readiness_;

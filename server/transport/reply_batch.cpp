@@ -13,8 +13,8 @@ reply_batch::item& reply_batch::next() {
   return fresh;
 }
 
-bool reply_batch::accepts(const http::response& answer) const {
-  return !answer.stream &&
+bool reply_batch::accepts(const http::response& answer, std::size_t room) const {
+  return !answer.stream && size_ + answer.bytes.view.size() < room &&
          text_size_ + head_encoder::size_bound(answer) + copy_limit <= text_capacity;
 }
 
@@ -29,6 +29,7 @@ void reply_batch::add(http::response& answer, const head_encoder& encoder) {
       added.request.method == http::method::head ? std::string_view{} : answer.bytes.view;
   if (body.size() <= copy_limit) {
     added.body.view = {end, body.size()};
+    added.body.owner_size = 0;
     end += body.copy(end, body.size());
     append_piece({start, end});
   } else {

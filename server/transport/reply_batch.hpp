@@ -37,8 +37,8 @@ class reply_batch {
 
   /// The item that add() will take, with an empty request.
   item& next();
-  /// Whether `answer` fits, and has its whole body at hand.
-  bool accepts(const http::response& answer) const;
+  /// Whether `answer` has its whole body at hand, and fits here and in the socket's `room`.
+  bool accepts(const http::response& answer, std::size_t room) const;
   void add(http::response& answer, const head_encoder& encoder);
   bool is_full() const { return count_ == most_replies || size_ >= enough_bytes; }
   bool empty() const { return count_ == 0; }

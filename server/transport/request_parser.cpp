@@ -105,16 +105,13 @@ class head_parser final : public beast::http::basic_parser<true> {
 
  private:
   /// The first problem is the one reported.
-  void refuse(unsigned status, std::string_view problem) {
-    if (head_.status != 0) return;
+  void refuse(const refusal& why) {
+    if (why.status == 0 || head_.refused.status != 0) return;
     head_.outcome = parsed_head::state::malformed;
-    head_.status = status;
-    head_.problem = problem;
+    head_.refused = why;
   }
 
-  void refuse(const refusal& why) {
-    if (why.status != 0) refuse(why.status, why.problem);
-  }
+  void refuse(unsigned status, std::string_view problem) { refuse({status, problem}); }
 
   void explain(const beast::error_code& error) {
     const bool in_first_line = request_->target.empty();
@@ -162,7 +159,7 @@ class head_parser final : public beast::http::basic_parser<true> {
       if (!chunked()) refuse(400, "Transfer-Encoding must end in chunked");
       if (has_other_coding_) refuse(501, "the only transfer coding understood is chunked");
     }
-    if (head_.status != 0) return;
+    if (head_.refused.status != 0) return;
     head_.outcome = parsed_head::state::complete;
     head_.keep_alive = keep_alive();
     head_.has_body = !is_done();

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "server/http/limit.hpp"
 #include "server/http/request.hpp"
 
 namespace loopserve::transport {
@@ -17,10 +18,13 @@ inline constexpr std::size_t target_limit = 8 * 1024;
 struct refusal {
   unsigned status = 0;       ///< 0 if there is no reason
   std::string_view problem;  ///< static text
+  http::limit reached = http::limit::none;
 };
 
-inline constexpr refusal target_too_long{414, "the request target is longer than 8 KiB"};
-inline constexpr refusal head_too_large{431, "the request head is larger than 32 KiB"};
+inline constexpr refusal target_too_long{414, "the request target is longer than 8 KiB",
+                                         http::limit::target_length};
+inline constexpr refusal head_too_large{431, "the request head is larger than 32 KiB",
+                                        http::limit::head_size};
 
 struct parsed_head {
   enum class state { complete, incomplete, malformed };
@@ -30,9 +34,7 @@ struct parsed_head {
   bool is_http10 = false;
   bool keep_alive = false;
   bool has_body = false;
-  /// If malformed: the status, and static text that says why.
-  unsigned status = 0;
-  std::string_view problem;
+  refusal refused;  ///< if malformed
 };
 
 /// Parses the HTTP/1 request head at the start of `input`, which it may not retain. The views in

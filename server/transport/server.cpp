@@ -4,25 +4,23 @@
 
 #include "server/transport/http1_connection.hpp"
 #include "server/transport/http2_connection.hpp"
+#include "server/transport/parting.hpp"
 #include "server/transport/tcp_stream.hpp"
 #include "server/transport/tls_handshake.hpp"
 
 namespace loopserve::transport {
 
 server::server(loop& owner, http::handler& answerer, log::daemon_log& log, server_options settings)
-    : connection_host{owner, answerer, std::move(settings)}, log_{&log} {
+    : connection_host{owner, answerer, std::move(settings)}, log_{&log}, open_{*this, log} {
   if (options.certificates != nullptr) {
     tls_ = std::make_unique<tls_acceptor>(events, log, *options.certificates);
   }
 }
 
-server::~server() {
-  open_.clear_and_dispose(std::default_delete<connection>{});
-  closed_.clear_and_dispose(std::default_delete<connection>{});
-}
+server::~server() { closed_.clear_and_dispose(std::default_delete<connection>{}); }
 
 void server::listen(unique_fd socket) {
-  listener_.emplace(events, std::move(socket), *log_,
+  listener_.emplace(events, std::move(socket), *log_, stats,
                     [this](unique_fd accepted, const http::peer_address& peer) {
                       accept(std::move(accepted), peer);
                     });
@@ -37,29 +35,33 @@ void server::accept(unique_fd socket, const http::peer_address& peer) {
 }
 
 void server::adopt(std::unique_ptr<stream> bytes, const http::peer_address& peer) {
-  if (tls_) {
-    open_.push_back(*new tls_handshake{*this, *tls_, {std::move(bytes), peer}});
-  } else {
-    open_.push_back(*new http1_connection{*this, {std::move(bytes), peer}});
-  }
-  stats.connections.add(1);
   stats.connections_accepted.add();
+  bytes->await_input();
+  client_link client{.bytes = std::move(bytes),
+                     .peer = peer,
+                     .welcome = open_.make_room() ? welcome::served : welcome::no_room};
+  if (tls_) {
+    open_.add(*new tls_handshake{*this, *tls_, std::move(client)});
+  } else {
+    open_.add(*new http1_connection{*this, std::move(client)});
+  }
 }
 
-void server::hand_over(connection& closed, client_link client, protocol next) {
-  dispose(closed);
-  ++handed_over_;
-  const auto start = [this](auto* successor) {
-    open_.push_back(*successor);
-    if (draining) successor->drain();
-    successor->catch_up();
-  };
-  if (next != protocol::http2) {
-    return start(new http1_connection{*this, std::move(client), next == protocol::http1_refused});
+void server::hand_over(connection& closed, client_link client, successor next) {
+  connection* started = nullptr;
+  if (next == successor::http1) {
+    started = new http1_connection{*this, std::move(client)};
+  } else if (next == successor::parting) {
+    started = new parting{*this, std::move(client)};
+  } else {
+    if (!http2_) http2_ = std::make_unique<http2_workspace>();
+    stats.http2_connections.add();
+    started = new http2_connection{*this, *http2_, std::move(client)};
   }
-  if (!http2_) http2_ = std::make_unique<http2_workspace>();
-  stats.http2_connections.add();
-  start(new http2_connection{*this, *http2_, std::move(client)});
+  dispose(closed);
+  open_.add(*started);
+  if (draining) started->drain();
+  started->catch_up();
 }
 
 void server::schedule(connection& ready) {
@@ -81,19 +83,22 @@ void server::answer() {
   handler.begin_answers();
   for (connection* each : answering_) {
     each->scheduled = false;
+    if (each->is_closed()) continue;
     each->serve();
+    open_.account(*each);
   }
 }
 
+void server::account(connection& served) { open_.account(served); }
+
 void server::dispose(connection& closed) {
   if (closed_.empty()) events.defer_close(named("http.close", [this] { destroy_closed(); }));
-  closed_.splice(closed_.end(), open_, open_.iterator_to(closed));
+  open_.remove(closed);
+  closed_.push_back(closed);
 }
 
 void server::destroy_closed() {
   std::erase_if(ready_, [](const connection* each) { return each->is_closed(); });
-  const std::size_t ended = closed_.size() - std::exchange(handed_over_, 0);
-  stats.connections.add(-static_cast<std::int64_t>(ended));
   closed_.clear_and_dispose(std::default_delete<connection>{});
 }
 
@@ -101,14 +106,13 @@ void server::drain() {
   if (listener_) listener_->accept_backlog();
   listener_.reset();
   draining = true;
-  // A connection may leave the list while it is told.
-  for (auto each = open_.begin(); each != open_.end();) (each++)->drain();
+  for (connection* each : open_.all()) each->drain();
 }
 
 std::size_t server::abort_all() {
-  const std::size_t count = open_.size();
-  while (!open_.empty()) open_.front().abort(http::abort_reason::shutdown);
-  return count;
+  const std::vector<connection*> all = open_.all();
+  for (connection* each : all) each->abort(http::abort_reason::shutdown);
+  return all.size();
 }
 
 }  // namespace loopserve::transport

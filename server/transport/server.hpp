@@ -8,6 +8,7 @@
 
 #include "server/transport/connection.hpp"
 #include "server/transport/listener.hpp"
+#include "server/transport/roster.hpp"
 #include "server/transport/stream.hpp"
 
 namespace loopserve::transport {
@@ -36,8 +37,9 @@ class server final : private connection_host {
 
  private:
   void schedule(connection& ready) override;
+  void account(connection& served) override;
   void dispose(connection& closed) override;
-  void hand_over(connection& closed, client_link client, protocol next) override;
+  void hand_over(connection& closed, client_link client, successor next) override;
   void accept(unique_fd socket, const http::peer_address& peer);
   void answer();
   void destroy_closed();
@@ -46,11 +48,10 @@ class server final : private connection_host {
   std::unique_ptr<tls_acceptor> tls_;
   std::unique_ptr<http2_workspace> http2_;  // made for the first connection that needs it
   std::optional<listener> listener_;
-  boost::intrusive::list<connection> open_;
+  roster open_;
   boost::intrusive::list<connection> closed_;
   std::vector<connection*> ready_;
   std::vector<connection*> answering_;
-  std::size_t handed_over_ = 0;  // those in closed_ whose client is still connected
   bool answer_due_ = false;
 };
 

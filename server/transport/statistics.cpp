@@ -51,6 +51,29 @@ void statistics::collect(metrics::families& out) const {
   collect_protocols(out);
 }
 
+void statistics::collect_limits(metrics::families& out, std::string_view port) const {
+  for (std::size_t which = 1; which < limits_reached.size(); ++which) {
+    out.counter("limit_reached_total", "Times that a request or a connection ran into a limit.",
+                {{"port", port}, {"limit", http::limit_names[which]}},
+                static_cast<double>(limits_reached[which].value()));
+  }
+  for (std::size_t cause = 0; cause < 2; ++cause) {
+    for (std::size_t busy = 0; busy < 2; ++busy) {
+      out.counter("evicted_connections_total", "Connections that were closed to make way.",
+                  {{"port", port},
+                   {"limit", cause == 0 ? "connections" : "memory"},
+                   {"state", busy == 0 ? "idle" : "busy"}},
+                  static_cast<double>(evictions[cause][busy].value()));
+    }
+  }
+  out.gauge("connection_limit", "The most connections that are served at once.", {{"port", port}},
+            static_cast<double>(connection_limit.value()));
+  out.gauge("client_memory_bytes", "Held by connections, the kernel's buffers included.",
+            {{"port", port}}, static_cast<double>(client_memory.value()));
+  out.gauge("client_memory_limit_bytes", "The connections' share of the memory limit.",
+            {{"port", port}}, static_cast<double>(client_memory_limit.value()));
+}
+
 void statistics::collect_protocols(metrics::families& out) const {
   constexpr std::array<std::string_view, handshake_result_count> results{
       "full", "resumed", "failed", "timeout", "plain_http"};

@@ -7,6 +7,7 @@
 #include <loopserve/metrics/instruments.hpp>
 
 #include "server/http/exchange.hpp"
+#include "server/http/limit.hpp"
 
 namespace loopserve::transport {
 
@@ -17,12 +18,18 @@ struct statistics {
   static constexpr unsigned first_status = 200;
   static constexpr unsigned status_count = 400;
   static constexpr auto method_count = static_cast<std::size_t>(http::method::other) + 1;
-  static constexpr auto reason_count = static_cast<std::size_t>(http::abort_reason::shutdown) + 1;
+  static constexpr auto reason_count = static_cast<std::size_t>(http::abort_reason::evicted) + 1;
   static constexpr auto handshake_result_count =
       static_cast<std::size_t>(handshake_result::plain_http) + 1;
 
   metrics::gauge connections;
+  metrics::gauge connection_limit;
   metrics::counter connections_accepted;
+  metrics::gauge client_memory;
+  metrics::gauge client_memory_limit;
+  std::array<metrics::counter, http::limit_names.size()> limits_reached;
+  /// By whether it was for memory, and whether the connection had a response under way.
+  std::array<std::array<metrics::counter, 2>, 2> evictions;
   metrics::gauge active_transfers;
   /// Responses that are waiting for their client to take what was already sent.
   metrics::gauge blocked_transfers;
@@ -37,8 +44,14 @@ struct statistics {
   metrics::counter http2_floods;
 
   void count(handshake_result result) { handshakes[static_cast<std::size_t>(result)].add(); }
+  void count(http::limit reached) { limits_reached[static_cast<std::size_t>(reached)].add(); }
+  void count_eviction(http::limit cause, bool was_busy) {
+    evictions[cause == http::limit::memory ? 1 : 0][was_busy ? 1 : 0].add();
+  }
   void record(http::method method, const http::outcome& result);
   void collect(metrics::families& out) const;
+  /// Only these are published for the admin port.
+  void collect_limits(metrics::families& out, std::string_view port) const;
 
  private:
   void collect_protocols(metrics::families& out) const;

@@ -10,6 +10,15 @@
 
 namespace loopserve::transport {
 
+/// What a socket may hold whatever its client does, as it would a small response.
+inline constexpr std::size_t small_backlog = 16 * 1024;
+/// No more than the last few bytes of a protocol's own.
+inline constexpr std::size_t quiet_backlog = 256;
+/// Less than this is not worth a write.
+inline constexpr std::size_t least_room = 4 * 1024;
+/// The most that the kernel keeps of a client's input. Requests are small, and bodies are not read.
+inline constexpr std::size_t receive_buffer = 64 * 1024;
+
 struct read_result {
   enum class then {
     more,    ///< read again: no event will announce what is left
@@ -43,6 +52,12 @@ class stream {
   virtual duration input_age() const = 0;
   /// Bytes that were written but that the peer has not taken yet.
   virtual std::size_t backlog() const = 0;
+  /// What the kernel holds of its traffic, overheads included.
+  virtual std::size_t kernel_memory() const { return backlog(); }
+  /// What it takes apart from that, here and in the kernel.
+  virtual std::size_t memory() const = 0;
+  /// How much would leave at once if written now. After a zero, await_output() waits for more.
+  virtual std::size_t room() = 0;
   /// Has writes refused early, so that what is written later need not queue behind megabytes.
   virtual void keep_backlog_short() {}
   /// Whether the peer has reset the connection. Reads do not tell, once input has ended.

@@ -1,18 +1,26 @@
 #include "server/transport/tcp_stream.hpp"
 
+#include <linux/sock_diag.h>
 #include <linux/sockios.h>
+#include <linux/tcp.h>
 #include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstring>
 
 namespace loopserve::transport {
 namespace {
+
+// The kernel's socket, file, inode and epoll entry; and here the stream, Asio's state and a timer.
+constexpr std::size_t socket_memory = 4096 + 512;
+constexpr int short_backlog = 256 * 1024;
+// TCP_CLOSE, whose header cannot be included beside the one with the whole of tcp_info.
+constexpr std::uint8_t tcp_closed = 7;
 
 // Reads and writes use syscall(): in a threaded program the usual wrappers arm and disarm thread
 // cancellation, with two locked instructions for each call.
@@ -72,13 +80,17 @@ class tcp_stream final : public stream, private readiness_listener {
   }
 
   void await_input() override { readiness_.await_input(); }
-  void await_output() override { readiness_.await_output(); }
+
+  void await_output() override {
+    if (std::exchange(found_no_room_, false)) {
+      awaits_empty_ = true;
+      limit_unsent(1);
+    }
+    readiness_.await_output();
+  }
 
   duration input_age() const override {
-    tcp_info info{};
-    socklen_t size = sizeof info;
-    ::getsockopt(fd_, IPPROTO_TCP, TCP_INFO, &info, &size);
-    return std::chrono::milliseconds{info.tcpi_last_data_recv};
+    return std::chrono::milliseconds{option<tcp_info>(IPPROTO_TCP, TCP_INFO).tcpi_last_data_recv};
   }
 
   std::size_t backlog() const override {
@@ -87,17 +99,30 @@ class tcp_stream final : public stream, private readiness_listener {
     return static_cast<std::size_t>(size);
   }
 
-  void keep_backlog_short() override {
-    constexpr int unsent_limit = 256 * 1024;
-    ::setsockopt(fd_, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &unsent_limit, sizeof unsent_limit);
+  std::size_t kernel_memory() const override {
+    const auto held = option<std::array<std::uint32_t, SK_MEMINFO_VARS>>(SOL_SOCKET, SO_MEMINFO);
+    return std::size_t{held[SK_MEMINFO_WMEM_QUEUED]} + held[SK_MEMINFO_RMEM_ALLOC];
   }
 
-  bool was_reset() const override {
-    int error = 0;
-    socklen_t size = sizeof error;
-    ::getsockopt(fd_, SOL_SOCKET, SO_ERROR, &error, &size);
-    return error != 0;
+  std::size_t memory() const override { return socket_memory; }
+
+  std::size_t room() override {
+    const auto info = option<tcp_info>(IPPROTO_TCP, TCP_INFO);
+    // A socket that was reset must be written to, for the error.
+    found_no_room_ = info.tcpi_notsent_bytes != 0 && info.tcpi_state != tcp_closed;
+    if (found_no_room_) return 0;
+    const std::size_t window = std::min<std::size_t>(
+        info.tcpi_snd_wnd, std::size_t{2} * info.tcpi_snd_cwnd * info.tcpi_snd_mss);
+    const std::size_t in_flight = info.tcpi_unacked == 0 ? 0 : std::min(backlog(), window);
+    return std::max(window - in_flight, least_room);
   }
+
+  void keep_backlog_short() override {
+    keeps_backlog_short_ = true;
+    if (!awaits_empty_) limit_unsent(short_backlog);
+  }
+
+  bool was_reset() const override { return option<int>(SOL_SOCKET, SO_ERROR) != 0; }
 
   void end_output() override { ::shutdown(fd_, SHUT_WR); }
 
@@ -110,9 +135,29 @@ class tcp_stream final : public stream, private readiness_listener {
 
  private:
   void on_readable() override { listener_->on_readable(); }
-  void on_writable() override { listener_->on_writable(); }
+
+  void on_writable() override {
+    if (std::exchange(awaits_empty_, false)) limit_unsent(keeps_backlog_short_ ? short_backlog : 0);
+    listener_->on_writable();
+  }
+
+  template <class Value>
+  Value option(int level, int which) const {
+    Value value{};
+    socklen_t size = sizeof value;
+    ::getsockopt(fd_, level, which, &value, &size);
+    return value;
+  }
+
+  /// The socket is writable while less than this is unsent. Zero is the system's default.
+  void limit_unsent(int size) const {
+    ::setsockopt(fd_, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &size, sizeof size);
+  }
 
   int fd_;
+  bool keeps_backlog_short_ = false;
+  bool found_no_room_ = false;
+  bool awaits_empty_ = false;
   readiness_listener* listener_ = nullptr;
   http::direct_socket socket_;
   readiness readiness_;  // after the socket, so that it goes first

@@ -12,6 +12,7 @@
 
 #include "server/base/errors.hpp"
 #include "server/base/unique_fd.hpp"
+#include "server/transport/tls_memory.hpp"
 
 namespace loopserve::transport {
 namespace {
@@ -112,6 +113,7 @@ tls_pair read_tls_pair(const tls_files& files) {
 }
 
 tls_context::tls_context(const tls_files& names, const tls_pair& pair) {
+  meter_tls_memory();
   // Its clean-up at exit would free what a pool thread may still be using.
   OPENSSL_init_ssl(OPENSSL_INIT_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, nullptr);
   ERR_clear_error();

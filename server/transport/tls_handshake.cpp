@@ -11,18 +11,13 @@ constexpr std::chrono::milliseconds handshake_time_per_turn{1};
 }  // namespace
 
 tls_handshake::tls_handshake(connection_host& host, tls_acceptor& acceptor, client_link client)
-    : host_{&host},
-      acceptor_{&acceptor},
-      client_{std::move(client)},
-      deadline_{host.events, *this} {
-  client_.bytes->set_listener(*this);
-  client_.bytes->await_input();
-  deadline_.set(host_->options.head_timeout);
+    : connection{host, std::move(client)}, acceptor_{&acceptor} {
+  deadline_.set(host_->options.limits.head_timeout);
 }
 
 void tls_handshake::on_readable() {
   host_->events.name_handler("http.read");
-  if (!closed_) acceptor_->enqueue(*this);
+  if (!is_closed()) acceptor_->enqueue(*this);
 }
 
 void tls_handshake::serve() {
@@ -31,7 +26,7 @@ void tls_handshake::serve() {
       case tls_stream::handshake_step::done:
         host_->stats.count(secure_->was_resumed() ? handshake_result::resumed
                                                   : handshake_result::full);
-        return hand_over(secure_->chose_http2() ? protocol::http2 : protocol::http1);
+        return hand_over(secure_->chose_http2() ? successor::http2 : successor::http1);
       case tls_stream::handshake_step::failed:
         return fail(handshake_result::failed, take_tls_error());
       case tls_stream::handshake_step::needs_input:
@@ -42,16 +37,16 @@ void tls_handshake::serve() {
         break;
     }
   }
-  if (overdue_ && !closed_) fail(handshake_result::timeout, "it took too long");
+  if (overdue_ && !is_closed()) fail(handshake_result::timeout, "it took too long");
 }
 
 bool tls_handshake::take_first_bytes() {
-  const read_result::then next = client_.input.fill(*client_.bytes, host_->spares);
-  const std::string_view first = client_.input.data();
+  const read_result::then next = link_.input.fill(*link_.bytes, host_->spares);
+  const std::string_view first = link_.input.data();
   if (first.empty()) {
-    client_.input.release_if_empty(host_->spares);
+    link_.input.shrink(host_->spares);
     if (next == read_result::then::wait) {
-      client_.bytes->await_input();
+      link_.bytes->await_input();
     } else {
       abort(http::abort_reason::client);  // a balancer's check of the port, and no failure
     }
@@ -59,14 +54,15 @@ bool tls_handshake::take_first_bytes() {
   }
   if (first[0] >= 'A' && first[0] <= 'Z') {
     host_->stats.count(handshake_result::plain_http);
-    hand_over(protocol::http1_refused);
+    link_.welcome = link_.welcome == welcome::served ? welcome::needs_tls : link_.welcome;
+    hand_over(successor::http1);
     return false;
   }
   auto secure = std::make_unique<tls_stream>(
-      std::move(client_.bytes), first, acceptor_->certificates.current(), acceptor_->workspace);
+      std::move(link_.bytes), first, acceptor_->certificates.current(), acceptor_->workspace);
   secure_ = secure.get();
-  client_.bytes = std::move(secure);
-  client_.input.discard(host_->spares);
+  link_.bytes = std::move(secure);
+  link_.input.discard(host_->spares);
   return true;
 }
 
@@ -78,26 +74,11 @@ void tls_handshake::on_deadline() {
 
 void tls_handshake::drain() { deadline_.set(drain_patience); }
 
-void tls_handshake::hand_over(protocol next) {
-  leave();
-  host_->hand_over(*this, std::move(client_), next);
-}
-
 void tls_handshake::fail(handshake_result result, std::string_view why) {
   host_->stats.count(result);
-  acceptor_->log.debug(fmt::format("no TLS handshake with {}: {}", client_.peer.to_string(), why));
+  if (result == handshake_result::timeout) host_->stats.count(http::limit::head_timeout);
+  acceptor_->log.debug(fmt::format("no TLS handshake with {}: {}", link_.peer.to_string(), why));
   abort(http::abort_reason::client);
-}
-
-void tls_handshake::abort(http::abort_reason /*reason*/) {
-  leave();
-  host_->dispose(*this);
-}
-
-void tls_handshake::leave() {
-  closed_ = true;
-  deadline_.clear();
-  place_in_line.unlink();
 }
 
 void tls_acceptor::enqueue(tls_handshake& ready) {
@@ -115,7 +96,9 @@ void tls_acceptor::run_round() {
   while (!line_.empty()) {
     tls_handshake& next = line_.front();
     line_.pop_front();
+    if (next.is_closed()) continue;
     next.serve();
+    next.host().account(next);
     if (loop_->read_clock() >= end) break;
   }
   round_due_ = false;

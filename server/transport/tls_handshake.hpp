@@ -6,7 +6,6 @@
 
 #include "server/transport/certificate_watcher.hpp"
 #include "server/transport/connection.hpp"
-#include "server/transport/deadline.hpp"
 #include "server/transport/tls_stream.hpp"
 
 namespace loopserve::transport {
@@ -14,17 +13,13 @@ namespace loopserve::transport {
 class tls_acceptor;
 
 /// A connection to the TLS port, until it is known what it will speak.
-class tls_handshake final : public connection,
-                            private readiness_listener,
-                            private deadline::listener {
+class tls_handshake final : public connection {
  public:
   tls_handshake(connection_host& host, tls_acceptor& acceptor, client_link client);
 
   /// Does the next step. The acceptor calls it, not the server, so that it can ration them.
   void serve() override;
   void drain() override;
-  void abort(http::abort_reason reason) override;
-  bool is_closed() const override { return closed_; }
 
   boost::intrusive::list_member_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>
       place_in_line;
@@ -33,20 +28,17 @@ class tls_handshake final : public connection,
   void on_readable() override;
   void on_writable() override { on_readable(); }
   void on_deadline() override;
+  standing awaits() const override { return standing::idle; }
+  std::size_t memory() const override { return sizeof *this; }
+  bool is_new() const override { return true; }
 
   /// Returns whether they have come, and are TLS.
   bool take_first_bytes();
-  void hand_over(protocol next);
   void fail(handshake_result result, std::string_view why);
-  void leave();
 
-  connection_host* host_;
   tls_acceptor* acceptor_;
-  client_link client_;
-  tls_stream* secure_ = nullptr;  // client_.bytes, from the first byte on
-  deadline deadline_;
+  tls_stream* secure_ = nullptr;  // link_.bytes, from the first byte on
   bool overdue_ = false;
-  bool closed_ = false;
 };
 
 /// What the handshakes of one server share. Their steps wait in line, and each turn works on the

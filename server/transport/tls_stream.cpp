@@ -8,6 +8,8 @@
 #include <new>
 #include <utility>
 
+#include "server/transport/tls_memory.hpp"
+
 namespace loopserve::transport {
 namespace {
 
@@ -17,6 +19,10 @@ constexpr std::size_t sealed_limit = 16 * tls_workspace::record_size;
 // send this much, and a record's overhead for each byte of data.
 constexpr std::size_t idle_input_limit = 128 * 1024;
 constexpr std::size_t record_overhead = 32;
+// A key update is 27 bytes that cost the loop some microseconds. A client may send 32 of them, and
+// earns another for each 64 KiB that it fetches.
+constexpr std::size_t bytes_per_key_update = 64 * 1024;
+constexpr std::size_t most_key_update_credit = 32 * bytes_per_key_update;
 
 }  // namespace
 
@@ -81,8 +87,11 @@ tls_stream::tls_stream(std::unique_ptr<stream> socket, std::string_view already_
                        const tls_context& context, tls_workspace& workspace)
     : socket_{std::move(socket)},
       workspace_{&workspace},
-      session_{SSL_new(context.native()), SSL_free},
-      already_read_{already_read} {
+      session_{nullptr, SSL_free},
+      already_read_{already_read},
+      key_update_credit_{most_key_update_credit} {
+  const tls_meter meter{library_memory_};
+  session_.reset(SSL_new(context.native()));
   BIO* const bio = session_ ? BIO_new(bio_method()) : nullptr;
   if (bio == nullptr) throw std::bad_alloc{};
   BIO_set_data(bio, this);
@@ -92,6 +101,17 @@ tls_stream::tls_stream(std::unique_ptr<stream> socket, std::string_view already_
 }
 
 tls_stream::~tls_stream() { say_goodbye(); }
+
+std::size_t tls_stream::memory() const {
+  return sizeof *this + socket_->memory() + already_read_.capacity() + unsent_.capacity() +
+         static_cast<std::size_t>(std::max<std::int64_t>(library_memory_, 0));
+}
+
+void tls_stream::on_late_handshake_message() {
+  key_update_credit_ = std::min(key_update_credit_, most_key_update_credit);
+  broken_ = broken_ || key_update_credit_ < bytes_per_key_update;
+  key_update_credit_ -= std::min(key_update_credit_, bytes_per_key_update);
+}
 
 void tls_stream::begin_reading() {
   socket_input_ = read_result::then::more;
@@ -105,7 +125,7 @@ std::size_t tls_stream::supply(std::span<char> into) {
     already_read_.erase(0, size).shrink_to_fit();
     return size;
   }
-  if (socket_input_ != read_result::then::more) return 0;
+  if (broken_ || socket_input_ != read_result::then::more) return 0;
   const read_result got = socket_->read(into);
   socket_input_ = got.size > read_allowance_ ? read_result::then::failed : got.next;
   read_allowance_ -= std::min(got.size, read_allowance_);
@@ -113,6 +133,7 @@ std::size_t tls_stream::supply(std::span<char> into) {
 }
 
 tls_stream::handshake_step tls_stream::shake_hands() {
+  const tls_meter meter{library_memory_};
   begin_reading();
   const int result = SSL_do_handshake(session_.get());
   const bool refused = result != 1 && SSL_get_error(session_.get(), result) != SSL_ERROR_WANT_READ;
@@ -120,7 +141,16 @@ tls_stream::handshake_step tls_stream::shake_hands() {
   broken_ = broken_ || refused;
   if (broken_) return handshake_step::failed;
   if (!flushed) return handshake_step::needs_output;
-  if (result == 1) return handshake_step::done;
+  if (result == 1) {
+    SSL_set_msg_callback_arg(session_.get(), this);
+    SSL_set_msg_callback(
+        session_.get(), [](int written, int, int type, const void*, std::size_t, SSL*, void* self) {
+          if (written == 0 && type == SSL3_RT_HANDSHAKE) {
+            static_cast<tls_stream*>(self)->on_late_handshake_message();
+          }
+        });
+    return handshake_step::done;
+  }
   return socket_input_ == read_result::then::wait ? handshake_step::needs_input
                                                   : handshake_step::failed;
 }
@@ -136,6 +166,7 @@ bool tls_stream::chose_http2() const {
 
 read_result tls_stream::read(std::span<char> into) {
   using then = read_result::then;
+  const tls_meter meter{library_memory_};
   begin_reading();
   read_result got{.next = then::more};
   while (got.next == then::more && got.size < into.size() && !broken_) {
@@ -171,6 +202,7 @@ write_result tls_stream::write(std::span<const iovec> pieces, bool more_follows)
 }
 
 std::size_t tls_stream::seal(piece_reader& source) {
+  const tls_meter meter{library_memory_};
   std::size_t total = 0;
   while (!source.empty() && total < sealed_limit && !broken_) {
     const std::string_view record = source.take_record(workspace_->plain);
@@ -181,6 +213,7 @@ std::size_t tls_stream::seal(piece_reader& source) {
     }
     total += size;
   }
+  key_update_credit_ += total;
   return total;
 }
 

@@ -53,6 +53,9 @@ class tls_stream final : public stream {
   void await_output() override { socket_->await_output(); }
   duration input_age() const override { return socket_->input_age(); }
   std::size_t backlog() const override { return socket_->backlog() + unsent_.size(); }
+  std::size_t kernel_memory() const override { return socket_->kernel_memory(); }
+  std::size_t memory() const override;
+  std::size_t room() override { return socket_->room(); }
   void keep_backlog_short() override { socket_->keep_backlog_short(); }
   bool was_reset() const override { return socket_->was_reset(); }
   const http::direct_socket& direct() const override;
@@ -63,6 +66,7 @@ class tls_stream final : public stream {
   static const bio_method_st* bio_method();
   std::size_t supply(std::span<char> into);
   void begin_reading();
+  void on_late_handshake_message();
   std::size_t seal(piece_reader& source);
   /// Returns whether the socket has taken everything sealed so far.
   bool flush(bool more_follows = false);
@@ -74,6 +78,8 @@ class tls_stream final : public stream {
   std::string already_read_;
   std::string unsent_;
   std::size_t read_allowance_ = 0;
+  std::int64_t library_memory_ = 0;
+  std::size_t key_update_credit_;  // in bytes of traffic
   read_result::then socket_input_ = read_result::then::more;
   bool byte_withheld_ = false;
   bool broken_ = false;

@@ -2,24 +2,23 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
 
 namespace loopserve::transport {
 
-transfer::transfer(connection_host& host, const reply_batch::item& asked, time_point received)
-    : host_{&host}, after_{asked.after}, linger_{asked.linger} {
-  exchange_.open(host, asked.request, received);
+transfer::transfer(connection& out, const reply_batch::item& asked, time_point received)
+    : out_{&out}, after_{asked.after}, linger_{asked.linger} {
+  exchange_.open(out, asked.request, received);
 }
 
-transfer::transfer(connection_host& host, const reply_batch::item& asked, time_point received,
+transfer::transfer(connection& out, const reply_batch::item& asked, time_point received,
                    http::reply answer)
-    : transfer{host, asked, received} {
+    : transfer{out, asked, received} {
   if (http::response* ready = exchange_.accept(answer)) begin(*ready);
 }
 
-transfer::transfer(connection_host& host, reply_batch::item& partial, time_point received,
+transfer::transfer(connection& out, reply_batch::item& partial, time_point received,
                    std::size_t written)
-    : transfer{host, partial, received} {
+    : transfer{out, partial, received} {
   const std::size_t of_head = std::min(written, partial.head.size());
   head_ = partial.head.substr(of_head);
   http::shared_bytes body = std::move(partial.body);
@@ -28,79 +27,80 @@ transfer::transfer(connection_host& host, reply_batch::item& partial, time_point
     body = {copy, *copy};
   }
   exchange_.resume(partial.status, std::move(body), written - of_head);
-  if (written != 0) exchange_.note_first_byte(host_->events.now());
+  if (written != 0) exchange_.note_first_byte(out_->host().events.now());
 }
 
 void transfer::begin(http::response& answer) {
-  if (host_->draining && after_ != persistence::close) {
+  if (out_->host().draining && after_ != persistence::close) {
     after_ = persistence::close;
     linger_ = true;
   }
   exchange_.complete_head(answer);
   head_.resize(head_encoder::size_bound(answer));
-  const char* const end = host_->encoder.encode(head_.data(), answer, after_);
+  const char* const end = out_->host().encoder.encode(head_.data(), answer, after_);
   head_.resize(static_cast<std::size_t>(end - head_.data()));
   if (probed_) head_.erase(0, head_encoder::first_byte.size());
   exchange_.take_body(answer);
 }
 
-transfer::progress transfer::advance(stream& out) {
-  host_->events.set_subject(exchange_.request().target);
+transfer::progress transfer::advance() {
+  out_->host().events.set_subject(exchange_.request().target);
   if (exchange_.is_pending()) {
     std::optional<http::response> answer = exchange_.poll();
     if (!answer) return progress::needs_storage;
     begin(*answer);
   }
-  const progress next = send(out);
-  exchange_.set_blocked(next == progress::needs_client);
+  const progress next = send();
+  if (next == progress::needs_client || next == progress::needs_storage) {
+    exchange_.rest(next == progress::needs_client);
+  }
   return next;
 }
 
-transfer::progress transfer::send(stream& out) {
+transfer::progress transfer::send() {
   while (true) {
-    if (const auto interrupted = write_held(out)) return *interrupted;
+    if (const auto interrupted = write_held()) return *interrupted;
     if (exchange_.body_left() == 0) return end(http::abort_reason::none);
 
-    const http::body_step step =
-        exchange_.pull(out.direct(), std::numeric_limits<std::size_t>::max());
+    const http::body_step step = exchange_.pull(out_->socket().direct(), out_->room());
     if (step.failure != http::abort_reason::none) return end(step.failure);
     if (step.socket_full) return progress::needs_client;
     if (exchange_.held().view.empty()) return progress::needs_storage;
   }
 }
 
-std::optional<transfer::progress> transfer::write_held(stream& out) {
-  const std::string_view body = exchange_.held().view;
-  if (head_.empty() && body.empty()) return std::nullopt;
+std::optional<transfer::progress> transfer::write_held() {
+  if (head_.empty() && exchange_.held().view.empty()) return std::nullopt;
+  const std::size_t room = out_->room();
+  if (room == 0) return progress::needs_client;
+  const std::string_view body = exchange_.held().view.substr(0, room);
 
   const std::array pieces{iovec{head_.data(), head_.size()},
                           iovec{const_cast<char*>(body.data()), body.size()}};
   const bool head_alone = body.empty() && exchange_.body_left() != 0;
-  const write_result written = out.write(pieces, head_alone);
+  const write_result written = out_->write(pieces, head_alone);
   if (written.failed) return end(http::abort_reason::client);
-  if (!exchange_.has_first_byte()) exchange_.note_first_byte(host_->events.read_clock());
+  if (!exchange_.has_first_byte()) exchange_.note_first_byte(out_->host().events.read_clock());
 
   const std::size_t of_head = std::min(written.size, head_.size());
   head_.erase(0, of_head);
   exchange_.consume(written.size - of_head);
-  host_->stats.sent_bytes.add(written.size);
   if (!head_.empty() || !exchange_.held().view.empty()) return progress::needs_client;
   return std::nullopt;
 }
 
-void transfer::probe_client(stream& out) {
+void transfer::probe_client() {
   if (!exchange_.is_pending() || probed_) return;
   const iovec byte{const_cast<char*>(head_encoder::first_byte.data()),
                    head_encoder::first_byte.size()};
-  const std::size_t written = out.write({&byte, 1}, false).size;
-  host_->stats.sent_bytes.add(written);
+  const std::size_t written = out_->write({&byte, 1}, false).size;
   probed_ = written != 0;
 }
 
 void transfer::abort(http::abort_reason reason) { end(reason); }
 
 transfer::progress transfer::end(http::abort_reason reason) {
-  exchange_.end(reason, host_->events.read_clock());
+  exchange_.end(reason, out_->host().events.read_clock());
   return reason == http::abort_reason::none ? progress::finished : progress::aborted;
 }
 

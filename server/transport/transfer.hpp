@@ -21,32 +21,32 @@ class transfer {
   };
 
   /// For a reply of which nothing is written yet.
-  transfer(connection_host& host, const reply_batch::item& asked, time_point received,
+  transfer(connection& out, const reply_batch::item& asked, time_point received,
            http::reply answer);
   /// For a reply of which the stream took only the first `written` bytes.
-  transfer(connection_host& host, reply_batch::item& partial, time_point received,
-           std::size_t written);
+  transfer(connection& out, reply_batch::item& partial, time_point received, std::size_t written);
 
-  progress advance(stream& out);
+  progress advance();
   void abort(http::abort_reason reason);
 
   /// A client that has ended its input may be waiting for the answer, or may have left. This sends
   /// the byte that any answer starts with, which makes one that has left reset the connection.
-  void probe_client(stream& out);
+  void probe_client();
 
+  std::size_t memory() const { return sizeof *this + head_.capacity() + exchange_.memory(); }
   persistence after() const { return after_; }
   bool linger() const { return linger_; }
 
  private:
-  transfer(connection_host& host, const reply_batch::item& asked, time_point received);
+  transfer(connection& out, const reply_batch::item& asked, time_point received);
 
   void begin(http::response& answer);
-  progress send(stream& out);
+  progress send();
   /// Returns what to wait for, unless everything at hand was written.
-  std::optional<progress> write_held(stream& out);
+  std::optional<progress> write_held();
   progress end(http::abort_reason reason);
 
-  connection_host* host_;
+  connection* out_;
   exchange exchange_;
   std::string head_;  // what is left of it
   persistence after_;

@@ -15,10 +15,12 @@ struct wire {
   std::string output;
   std::size_t room = std::numeric_limits<std::size_t>::max();
   std::size_t backlog = 0;
+  duration input_age{};
   int writes = 0;
   bool input_ended = false;
   bool output_ended = false;
   bool reset = false;
+  bool abandoned = false;
   bool input_edge = false;
   bool awaits_input = false;
   bool awaits_output = false;
@@ -63,11 +65,13 @@ class wire_stream final : public stream {
   void set_listener(readiness_listener& listener) override { wire_->listener = &listener; }
   void await_input() override { wire_->awaits_input = true; }
   void await_output() override { wire_->awaits_output = true; }
-  duration input_age() const override { return {}; }
+  duration input_age() const override { return wire_->input_age; }
   std::size_t backlog() const override { return wire_->backlog; }
+  std::size_t memory() const override { return 4096; }
+  std::size_t room() override { return wire_->room; }
   bool was_reset() const override { return wire_->reset; }
   void end_output() override { wire_->output_ended = true; }
-  void abandon() override {}
+  void abandon() override { wire_->abandoned = true; }
   const http::direct_socket& direct() const override { return none_; }
 
  private:

@@ -8,7 +8,7 @@ namespace {
 unsigned refusal_of(const std::string& input) {
   http::request request;
   joined_fields joined;
-  return parse_head(input, request, joined).status;
+  return parse_head(input, request, joined).refused.status;
 }
 
 TEST(request_parser, keeps_the_fields_that_matter) {

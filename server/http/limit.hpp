@@ -1,0 +1,33 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+namespace loopserve::http {
+
+/// A limit that a client can run into.
+enum class limit : std::uint8_t {
+  none,
+  head_size,
+  target_length,
+  ranges,
+  request_body,
+  pipelined_requests,
+  streams,
+  head_timeout,
+  idle_timeout,
+  send_timeout,
+  connections,
+  descriptors,
+  memory,
+  overload,
+};
+
+inline constexpr auto limit_names = std::to_array<std::string_view>(
+    {"none", "head_size", "target_length", "ranges", "request_body", "pipelined_requests",
+     "streams", "head_timeout", "idle_timeout", "send_timeout", "connections", "descriptors",
+     "memory", "overload"});
+static_assert(limit_names.size() == static_cast<std::size_t>(limit::overload) + 1);
+
+}  // namespace loopserve::http

@@ -1,0 +1,161 @@
+#include "server/transport/connection.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace loopserve::transport {
+namespace {
+
+// As much as the kernel lets a socket hold, unless it is tuned.
+constexpr std::size_t most_room = 4 * 1024 * 1024;
+constexpr std::size_t least_ample_room = 256 * 1024;
+// The kernel's bookkeeping for one write.
+constexpr std::size_t packet_overhead = 1024;
+
+}  // namespace
+
+connection::connection(connection_host& host, client_link client)
+    : host_{&host},
+      link_{std::move(client)},
+      deadline_{host.events, *this},
+      received_{host.events.now()} {
+  link_.bytes->set_listener(*this);
+}
+
+void connection::catch_up() {
+  read();
+  wake();
+}
+
+void connection::wake() {
+  if (!closed_) host_->schedule(*this);
+}
+
+void connection::on_readable() {
+  host_->events.name_handler("http.read");
+  if (!closed_ && read()) wake();
+}
+
+void connection::on_writable() {
+  host_->events.name_handler("http.writable");
+  output_blocked_ = false;
+  wake();
+}
+
+bool connection::read() {
+  using then = read_result::then;
+  if (input_ended_) return false;
+  const std::size_t before = link_.input.data().size();
+  const then next = link_.input.fill(socket(), host_->spares);
+  if (next == then::failed) {
+    abort(http::abort_reason::client);
+    return false;
+  }
+  unread_input_ = next == then::more;
+  input_ended_ = next == then::ended;
+  if (!unread_input_) socket().await_input();
+
+  const bool grew = link_.input.data().size() != before;
+  if (grew && (before == 0 || !scheduled)) received_ = host_->arrival.of(socket());
+  if (link_.input.empty()) link_.input.shrink(host_->spares);
+  return grew || input_ended_;
+}
+
+http::reply connection::ask(const http::request& asked, waker& wake) {
+  host_->events.set_subject(asked.target);
+  const auto turn_away = [this] {
+    return link_.welcome == welcome::no_room
+               ? host_->shedder.no_room()
+               : http::make_error(400, "this port speaks TLS; use an https:// address");
+  };
+  http::reply reply =
+      link_.welcome == welcome::served ? host_->handler.handle(asked, wake) : turn_away();
+  if (auto* ready = std::get_if<http::response>(&reply)) screen(asked, *ready);
+  return reply;
+}
+
+http::response connection::refuse(const refusal& why) {
+  if (why.reached != http::limit::none) host_->stats.count(why.reached);
+  return http::make_error(why.status, why.problem);
+}
+
+void connection::screen(const http::request& asked, http::response& answer) {
+  host_->shedder.screen(asked, answer, socket());
+  if (answer.reached != http::limit::none) host_->stats.count(answer.reached);
+}
+
+std::size_t connection::room() {
+  const client_memory& memory = host_->memory;
+  if (!memory.is_tight()) {
+    return std::clamp(memory.left_until_tight() / 4, least_ample_room, most_room);
+  }
+  return std::min(socket().room(), std::max(memory.left_until_full() / 8, least_room));
+}
+
+std::size_t connection::known_room() const {
+  if (!host_->memory.is_tight()) return std::numeric_limits<std::size_t>::max();
+  return small_backlog - std::min<std::size_t>(link_.in_kernel, small_backlog);
+}
+
+write_result connection::write(std::span<const iovec> pieces, bool more_follows) {
+  const write_result written = socket().write(pieces, more_follows);
+  note_sent(written.size);
+  return written;
+}
+
+void connection::note_sent(std::size_t size) {
+  if (size == 0) return;
+  host_->stats.sent_bytes.add(size);
+  const auto added = static_cast<std::uint32_t>(std::min(size, most_room) + packet_overhead);
+  link_.in_kernel += added;
+  unmeasured_ += added;
+  moved_on_ = true;
+}
+
+void connection::await_output() {
+  output_blocked_ = true;
+  socket().await_output();
+}
+
+bool connection::has_backlog() {
+  const auto held = static_cast<std::uint32_t>(socket().kernel_memory());
+  if (held < std::exchange(link_.in_kernel, held) && backlogged_) moved_on_ = true;
+  unmeasured_ = 0;
+  backlogged_ = held > small_backlog;
+  return backlogged_;
+}
+
+void connection::abort(http::abort_reason reason) {
+  if (closed_) return;
+  const bool cut = cancel(reason);
+  if (!cut && reason == http::abort_reason::client) return close();
+  // Left to itself, the kernel would keep the backlog for minutes, where nothing counts it.
+  if (cut || (reason != http::abort_reason::shutdown && has_backlog())) socket().abandon();
+  drop();
+}
+
+void connection::close() {
+  if (closed_) return;
+  if (link_.in_kernel > small_backlog && has_backlog()) return hand_over(successor::parting);
+  drop();
+}
+
+void connection::drop() {
+  leave();
+  link_.input.discard(host_->spares);
+  host_->dispose(*this);
+}
+
+void connection::hand_over(successor next) {
+  leave();
+  client_link client = std::move(link_);
+  link_.input = {};
+  host_->hand_over(*this, std::move(client), next);
+}
+
+void connection::leave() {
+  closed_ = true;
+  deadline_.clear();
+}
+
+}  // namespace loopserve::transport

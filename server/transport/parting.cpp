@@ -1,0 +1,36 @@
+#include "server/transport/parting.hpp"
+
+namespace loopserve::transport {
+namespace {
+
+// How long input is discarded for, and how often the backlog is then looked at.
+constexpr std::chrono::seconds linger_time{2};
+
+}  // namespace
+
+parting::parting(connection_host& host, client_link client)
+    : connection{host, std::move(client)},
+      last_progress_{host.events.now()},
+      backlog_{socket().backlog()} {
+  link_.input.discard(host.spares);
+  socket().end_output();
+  deadline_.set(linger_time);
+}
+
+void parting::serve() {
+  link_.input.discard(host_->spares);
+  if (unread_input_ && read()) return wake();
+  if (!is_closed() && input_ended_ && !has_backlog()) drop();
+}
+
+void parting::on_deadline() {
+  const time_point now = host_->events.now();
+  const std::size_t backlog = socket().backlog();
+  if (backlog <= quiet_backlog) return drop();
+  if (backlog < std::exchange(backlog_, backlog)) last_progress_ = now;
+  if (now - last_progress_ < host_->options.limits.send_timeout) return deadline_.set(linger_time);
+  host_->stats.count(http::limit::send_timeout);
+  abort(http::abort_reason::timeout);
+}
+
+}  // namespace loopserve::transport
