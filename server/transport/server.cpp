@@ -40,11 +40,14 @@ void server::adopt(std::unique_ptr<stream> bytes, const http::peer_address& peer
   client_link client{.bytes = std::move(bytes),
                      .peer = peer,
                      .welcome = open_.make_room() ? welcome::served : welcome::no_room};
+  connection* opened = nullptr;
   if (tls_) {
-    open_.add(*new tls_handshake{*this, *tls_, std::move(client)});
+    opened = new tls_handshake{*this, *tls_, std::move(client)};
   } else {
-    open_.add(*new http1_connection{*this, std::move(client)});
+    opened = new http1_connection{*this, std::move(client)};
   }
+  open_.add(*opened);
+  open_.account(*opened);
 }
 
 void server::hand_over(connection& closed, client_link client, successor next) {

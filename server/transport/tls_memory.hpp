@@ -9,7 +9,7 @@ namespace loopserve::transport {
 void meter_tls_memory();
 
 /// Adds to `total` what OpenSSL allocates on this thread while it lives, less what it frees.
-/// A peer decides much of that: it can announce a handshake message of 128 KiB and never send it.
+/// A peer decides much of that: it can send 128 KiB of a handshake message and never end it.
 class tls_meter {
  public:
   explicit tls_meter(std::int64_t& total);

@@ -161,6 +161,29 @@ TEST_F(tls, follows_a_key_update) {
   }
 }
 
+TEST_F(tls, ends_a_flood_of_key_updates) {
+  serve();
+  http_client client = connect();
+  for (int round = 0; round < 100; ++round) {
+    client.wire().tls().update_keys();
+    client.wire().send("\r\n");
+  }
+  client.send({.target = "/page"});
+  EXPECT_EQ(client.wire().read_to_end(), "");
+}
+
+TEST_F(tls, counts_the_memory_that_an_unfinished_handshake_holds) {
+  using namespace std::string_view_literals;
+  serve();
+  tcp_stream client(server().port());
+  client.send("\x16\x03\x01\x00\x04\x01\x02\x00\x00"sv);  // a ClientHello of 128 KiB is to come
+  for (int count = 0; count < 7; ++count) {
+    client.send(std::string{"\x16\x03\x01\x40\x00"sv} + std::string(16 * kib, 'x'));
+  }
+  EXPECT_TRUE(eventually(
+      [&] { return server().metric("client_memory_bytes", {{"port", "main"}}) > 112 * kib; }));
+}
+
 TEST_F(tls, fails_no_request_when_the_certificate_is_swapped_under_load) {
   serve();
   background_load old_http1(server().port(), {"/page"}, 1, protocol::tls);

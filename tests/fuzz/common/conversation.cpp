@@ -4,6 +4,7 @@
 
 #include <charconv>
 #include <ctime>
+#include <deque>
 #include <functional>
 
 #include <boost/asio/io_context.hpp>
@@ -17,6 +18,7 @@ namespace loopserve::fuzz {
 namespace {
 
 constexpr std::size_t largest_body = 70'000;
+constexpr std::size_t memory_bound = 16'000'000;
 constexpr std::size_t most_output = 400'000;
 
 /// Work that is waiting for storage.
@@ -66,9 +68,11 @@ class streamed_body final : public http::body_source {
 
   std::uint64_t size() const override { return size_; }
   http::storage_time time() const override { return {}; }
+  std::size_t memory() const override { return sizeof *this; }
 
   http::body_step pull(const http::direct_socket& /*socket*/, std::size_t room) override {
-    require(!rest_.empty() && room != 0, "a body is pulled only for bytes that it has");
+    require(!rest_.empty(), "a body is pulled only for bytes that it has");
+    if (room == 0) return {.socket_full = true};
     if (!read_) read_.emplace(*queue_, *wake_);
     if (!read_->done()) return {};
     read_.reset();
@@ -144,7 +148,12 @@ class conversation final : private http::handler, private http::exchange_observe
  public:
   conversation(std::string_view client_bytes, bool plain_http2)
       : unsent_{client_bytes},
-        port_{events_, *this, error_log(), {.observers = {this}, .plain_http2 = plain_http2}} {
+        port_{events_,
+              *this,
+              error_log(),
+              {.limits = {.connections = 2, .turned_away = 1, .memory = memory_bound},
+               .observers = {this},
+               .plain_http2 = plain_http2}} {
     client_.room = 0;
     port_.adopt(std::make_unique<transport::wire_stream>(client_), {});
   }
@@ -163,14 +172,14 @@ class conversation final : private http::handler, private http::exchange_observe
     settle();
     end_input();
     settle();
-    if (record_.too_long) {
-      port_.abort_all();
-      turn();
-    }
-    require(!is_open(), "a connection closes once its client has ended and taken everything");
+    require(!is_open() || record_.too_long,
+            "a connection closes once its client has ended and taken everything");
+    port_.abort_all();
+    turn();
     require(storage_.empty(), "no work outlives its connection");
     require(!events_.run_turn(false), "nothing keeps the loop alive after the last connection");
     require(port_.figures().connections.value() == 0, "no connection is still counted");
+    require(port_.figures().client_memory.value() == 0, "no memory is still counted");
     require(port_.figures().sent_bytes.value() == client_.output.size(), "each byte is counted");
     record_.output = std::move(client_.output);
     return std::move(record_);
@@ -211,6 +220,9 @@ class conversation final : private http::handler, private http::exchange_observe
       case 't': time_.advance(std::chrono::milliseconds{amount * 10}); break;
       case 'T': time_.advance(std::chrono::seconds{amount}); break;
       case 'b': client_.backlog = amount * 64; break;
+      case 'm': client_.memory = amount * memory_bound / 250; break;
+      case 'n': client_.window = amount * 64 + transport::least_room; break;
+      case 'c': add_neighbour(); break;
       case 'e': end_input(); break;
       case 'x': reset(); break;
       case 'd': if (!std::exchange(draining_, true)) port_.drain(); break;
@@ -219,6 +231,12 @@ class conversation final : private http::handler, private http::exchange_observe
     }
     // clang-format on
     return true;
+  }
+
+  /// A silent one, which competes for the server's two places.
+  void add_neighbour() {
+    if (draining_) return;
+    port_.adopt(std::make_unique<transport::wire_stream>(neighbours_.emplace_back()), {});
   }
 
   void send(std::size_t size) {
@@ -248,7 +266,7 @@ class conversation final : private http::handler, private http::exchange_observe
     const auto progress = [this] {
       return client_.output.size() - client_.input.size() + record_.exchanges.size();
     };
-    client_.backlog = 0;
+    if (std::exchange(client_.backlog, 0) != 0) time_.advance(std::chrono::seconds{2});
     for (int quiet = 0; quiet < 3 && is_open() && !record_.too_long; ++quiet) {
       const std::size_t before = progress();
       if (!storage_.empty()) quiet = 0;
@@ -264,6 +282,7 @@ class conversation final : private http::handler, private http::exchange_observe
   transcript record_;
   bool draining_ = false;
   transport::wire client_;
+  std::deque<transport::wire> neighbours_;
   storage_queue storage_;
   manual_time time_;
   boost::asio::io_context context_;

@@ -86,7 +86,8 @@ std::vector<std::string> read_responses(const transcript& talk) {
     require(body.size() == each.result.body_bytes, "the bytes sent are those reported");
     require(aborted || body.size() == length, "a response that was not aborted is whole");
     if (head.digest.empty()) {
-      require(head.status >= 400 && head.connection == "close", "a refusal ends the connection");
+      require(head.status == 503 || (head.status >= 400 && head.connection == "close"),
+              "a refusal of a bad request ends the connection");
       // Which of a head's faults is met first depends on how much of it has come.
       responses.emplace_back("refused");
     } else {

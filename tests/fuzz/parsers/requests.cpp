@@ -70,7 +70,8 @@ void test_head(input bytes) {
                    "a head that has ended is complete or malformed");
   }
   if (all.head.outcome == state::malformed) {
-    return require(all.head.status >= 400 && !all.head.problem.empty(), "a refusal says why");
+    return require(all.head.refused.status >= 400 && !all.head.refused.problem.empty(),
+                   "a refusal says why");
   }
 
   require(all.head.size == text.find("\r\n\r\n") + 4, "a head ends at its first blank line");

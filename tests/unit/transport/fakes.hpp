@@ -14,6 +14,8 @@ struct wire {
   std::string input;
   std::string output;
   std::size_t room = std::numeric_limits<std::size_t>::max();
+  std::size_t window = std::numeric_limits<std::size_t>::max();  // the most that room() says
+  std::size_t memory = 4096;
   std::size_t backlog = 0;
   duration input_age{};
   int writes = 0;
@@ -67,8 +69,8 @@ class wire_stream final : public stream {
   void await_output() override { wire_->awaits_output = true; }
   duration input_age() const override { return wire_->input_age; }
   std::size_t backlog() const override { return wire_->backlog; }
-  std::size_t memory() const override { return 4096; }
-  std::size_t room() override { return wire_->room; }
+  std::size_t memory() const override { return wire_->memory; }
+  std::size_t room() override { return std::min(wire_->room, wire_->window); }
   bool was_reset() const override { return wire_->reset; }
   void end_output() override { wire_->output_ended = true; }
   void abandon() override { wire_->abandoned = true; }
