@@ -12,7 +12,10 @@ loopserve_add_test(deploy_tests LIBRARIES daemon_support PROPERTIES LABELS deplo
 
 add_test(NAME alert_rules.pass_their_unit_tests
   COMMAND promtool test rules ${PROJECT_SOURCE_DIR}/deploy/prometheus/rules_test.yaml)
-set_tests_properties(alert_rules.pass_their_unit_tests PROPERTIES LABELS deploy)
+add_test(NAME release_binary.is_hardened
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/hardening.sh $<TARGET_FILE:loopserve>)
+set_tests_properties(alert_rules.pass_their_unit_tests release_binary.is_hardened
+  PROPERTIES LABELS deploy)
 
 add_subdirectory(containers)
 add_dependencies(deploy_tests container_tests)
