@@ -2,6 +2,8 @@ add_subdirectory(fuse)
 
 add_library(test_support STATIC files.cpp temp_dir.cpp)
 target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR})
+# Programs that stand outside the product link it too.
+target_compile_options(test_support PRIVATE -fno-sanitize=all -fno-lto)
 
 add_library(allocation_count OBJECT allocation_count.cpp)
 target_include_directories(allocation_count PUBLIC ${PROJECT_SOURCE_DIR})
@@ -26,8 +28,8 @@ add_library(daemon_support STATIC browser.cpp
   certificate.cpp http2_client.cpp tls_client.cpp)
 target_link_libraries(daemon_support PUBLIC test_support GTest::gmock PRIVATE Boost::json
                       OpenSSL::SSL PkgConfig::nghttp2)
-target_compile_options(daemon_support PRIVATE -O0)
-set_target_properties(daemon_support PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+loopserve_compile_quickly(daemon_support)
+loopserve_stand_outside(daemon_support)
 target_compile_definitions(daemon_support PRIVATE
   LOOPSERVE_BINARY="$<TARGET_FILE:loopserve>"
   FAULT_VOLUME_BINARY="$<TARGET_FILE:fault_volume>")

@@ -3,8 +3,7 @@
 file(GLOB sources CONFIGURE_DEPENDS "*.cpp")
 add_executable(diagnosis_tests ${sources} ../privileged/volume_test.cpp)
 target_link_libraries(diagnosis_tests PRIVATE daemon_support GTest::gtest_main)
-target_compile_options(diagnosis_tests PRIVATE -O0)
-set_target_properties(diagnosis_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+loopserve_compile_quickly(diagnosis_tests)
 gtest_discover_tests(diagnosis_tests DISCOVERY_MODE PRE_TEST TEST_FILTER "-privileged*"
   PROPERTIES TIMEOUT 120 RUN_SERIAL ON LABELS e2e)
 gtest_discover_tests(diagnosis_tests DISCOVERY_MODE PRE_TEST TEST_FILTER "privileged*"

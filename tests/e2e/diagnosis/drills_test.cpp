@@ -3,15 +3,10 @@
 
 #include "tests/e2e/diagnosis/asking.hpp"
 #include "tests/support/process_facts.hpp"
+#include "tests/support/sanitized.hpp"
 
 namespace loopserve::testing {
 namespace {
-
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-constexpr bool sanitized = true;
-#else
-constexpr bool sanitized = false;
-#endif
 
 class drills : public daemon_test {
  protected:

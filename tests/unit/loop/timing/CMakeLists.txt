@@ -4,8 +4,7 @@ add_executable(loop_timing_tests pace_test.cpp stall_test.cpp starvation_test.cp
 target_include_directories(loop_timing_tests PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(loop_timing_tests PRIVATE
   loopserve::loop test_support GTest::gmock GTest::gtest_main)
-target_compile_options(loop_timing_tests PRIVATE -O0)
-set_target_properties(loop_timing_tests PROPERTIES UNITY_BUILD ON)
+loopserve_compile_quickly(loop_timing_tests)
 gtest_discover_tests(loop_timing_tests DISCOVERY_MODE PRE_TEST TEST_FILTER "-privileged*"
   PROPERTIES TIMEOUT 120 RUN_SERIAL ON)
 gtest_discover_tests(loop_timing_tests DISCOVERY_MODE PRE_TEST TEST_FILTER "privileged*"

@@ -7,15 +7,10 @@
 
 #include <loopserve/watchdog.hpp>
 
+#include "tests/support/sanitized.hpp"
 #include "tests/unit/loop/fixture.hpp"
 
 namespace loopserve::testing {
-
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-inline constexpr bool sanitized = true;
-#else
-inline constexpr bool sanitized = false;
-#endif
 
 /// Runs a loop under a watchdog, and returns the stalls that ended, oldest first.
 inline std::vector<stall> stalls_during(const std::function<void(loop&)>& set_up,
