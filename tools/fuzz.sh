@@ -7,17 +7,22 @@
 write_seeds() {
   local line number=0
   while IFS= read -r line; do
-    printf %b "$line" >"$2/seed-$((++number))"
+    number=$((number + 1))
+    printf %b "$line" >"$2/seed-$number"
   done <"$repo/tests/fuzz/$1/seeds"
 }
 
 # fuzz_one TARGET CORPUS [libFuzzer flags]
 fuzz_one() {
-  local log=$repo/build/fuzz/$1.log
+  local log=$repo/build/fuzz/$1.log launcher=(setarch -R)
   mkdir -p "$2"
   write_seeds "$1" "$2"
-  # Without address randomisation, the pointers that the fuzzer sees compared are the same each time.
-  if ! UBSAN_OPTIONS=print_stacktrace=1 setarch -R "$repo/build/fuzz/tests/fuzz/fuzz_$1" "$2" \
+  # The fuzzer learns from compared pointers too, so only fixed addresses make a run repeatable.
+  if ! "${launcher[@]}" true 2>/dev/null; then
+    say "this system keeps addresses random, so runs will differ"
+    launcher=()
+  fi
+  if ! UBSAN_OPTIONS=print_stacktrace=1 "${launcher[@]}" "$repo/build/fuzz/tests/fuzz/fuzz_$1" "$2" \
     -dict="$repo/tests/fuzz/$1/dictionary" -artifact_prefix="$repo/build/fuzz/$1-" \
     -max_len=1024 -timeout=60 -reload=0 "${@:3}" 2>"$log"; then
     grep -v '^#[0-9]' "$log" >&2
