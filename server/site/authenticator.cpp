@@ -21,7 +21,7 @@ std::size_t key_of(std::string_view authorization) {
 class authenticator::attempt final : public job {
  public:
   attempt(authenticator& parent, std::string_view value, const http::peer_address& from)
-      : authorization{value}, client{from}, parent_{&parent} {}
+      : authorization{value}, client{from}, bytes{parent.work_memory_}, parent_{&parent} {}
 
   void work() override {
     accepted = against->passwords && verify_credentials(*against->passwords, authorization);
@@ -30,6 +30,7 @@ class authenticator::attempt final : public job {
 
   const std::string authorization;
   const http::peer_address client;
+  storage::share bytes;
   std::shared_ptr<const rules> against;
   std::ptrdiff_t rank = 0;  // how many its client had waiting
   bool accepted = false;
@@ -38,6 +39,14 @@ class authenticator::attempt final : public job {
  private:
   authenticator* parent_;
 };
+
+authenticator::authenticator(loop& owner, std::shared_ptr<storage::budget> work_memory,
+                             std::vector<http::network> trusted_proxies)
+    : loop_{&owner},
+      work_memory_{std::move(work_memory)},
+      trusted_proxies_{std::move(trusted_proxies)},
+      right_{storage::share{work_memory_}},
+      wrong_{storage::share{work_memory_}} {}
 
 authenticator::~authenticator() {
   if (!line_.empty()) loop_->pool().cancel(*line_.front());
@@ -54,8 +63,8 @@ std::optional<bool> authenticator::recall(std::string_view authorization) const 
   if (authorization.empty() || authorization.size() > longest_authorization) return false;
   const std::size_t key = key_of(authorization);
   for (const memory* known : {&right_, &wrong_}) {
-    const auto found = known->find(key);
-    if (found != known->end() && http::same_secret(authorization, found->second))
+    const auto found = known->verdicts.find(key);
+    if (found != known->verdicts.end() && http::same_secret(authorization, found->second))
       return known == &right_;
   }
   return std::nullopt;
@@ -73,6 +82,8 @@ std::unique_ptr<ticket<bool>> authenticator::check(const http::request& asked, w
 
   // A client with nothing else waiting goes ahead of those that have several.
   const auto added = std::make_shared<attempt>(*this, authorization, client);
+  if (!added->bytes.grow_to(sizeof(attempt) + authorization.size(), storage::priority::high))
+    return nullptr;
   added->rank = places;
   const auto behind = std::find_if(line_.begin() + (line_.empty() ? 0 : 1), line_.end(),
                                    [places](const auto& each) { return each->rank > places; });
@@ -80,6 +91,22 @@ std::unique_ptr<ticket<bool>> authenticator::check(const http::request& asked, w
   auto joined = added->waiting.join(wake);
   if (line_.size() == 1) start_next();
   return joined;
+}
+
+void authenticator::memory::clear() {
+  verdicts = decltype(verdicts){};
+  bytes.shrink_to(0);
+}
+
+void authenticator::remember(memory& known, const std::string& authorization) const {
+  const std::size_t cost = 128 + authorization.size();
+  // Verdicts stay for good, so they get only a small part of the budget.
+  if (known.verdicts.size() == most_remembered ||
+      known.bytes.size() + cost > work_memory_->limit() / 32) {
+    known.clear();
+  }
+  if (!known.bytes.grow_to(known.bytes.size() + cost, storage::priority::high)) return;
+  known.verdicts.insert_or_assign(key_of(authorization), authorization);
 }
 
 void authenticator::start_next() {
@@ -92,9 +119,7 @@ void authenticator::start_next() {
 void authenticator::finish(attempt& ended) {
   // If the passwords were reloaded meanwhile, it stays first in line and is checked again.
   if (ended.against == rules_) {
-    memory& known = ended.accepted ? right_ : wrong_;
-    if (known.size() == most_remembered) known.clear();
-    known.insert_or_assign(key_of(ended.authorization), ended.authorization);
+    remember(ended.accepted ? right_ : wrong_, ended.authorization);
     ended.waiting.conclude(ended.accepted);
   }
   start_next();

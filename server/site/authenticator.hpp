@@ -14,6 +14,7 @@
 #include "server/base/waiting_room.hpp"
 #include "server/http/proxies.hpp"
 #include "server/site/rules.hpp"
+#include "server/storage/budget.hpp"
 
 namespace loopserve::site {
 
@@ -23,8 +24,8 @@ namespace loopserve::site {
 /// first logins and nothing else. One client can hold only a few of the places in the line.
 class authenticator {
  public:
-  authenticator(loop& owner, std::vector<http::network> trusted_proxies)
-      : loop_{&owner}, trusted_proxies_{std::move(trusted_proxies)} {}
+  authenticator(loop& owner, std::shared_ptr<storage::budget> work_memory,
+                std::vector<http::network> trusted_proxies);
   authenticator(const authenticator&) = delete;
   authenticator& operator=(const authenticator&) = delete;
   ~authenticator();
@@ -39,12 +40,20 @@ class authenticator {
 
  private:
   class attempt;
-  using memory = boost::unordered_flat_map<std::size_t, std::string>;
 
+  struct memory {
+    void clear();
+
+    storage::share bytes;
+    boost::unordered_flat_map<std::size_t, std::string> verdicts;
+  };
+
+  void remember(memory& known, const std::string& authorization) const;
   void start_next();
   void finish(attempt& ended);
 
   loop* loop_;
+  std::shared_ptr<storage::budget> work_memory_;
   std::vector<http::network> trusted_proxies_;
   std::shared_ptr<const rules> rules_;
   // Apart, so that wrong passwords cannot push out the right ones.

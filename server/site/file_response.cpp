@@ -95,13 +95,14 @@ std::optional<file_responder::encoded> file_responder::choose_encoding(
       }
     }
     if (waiting) return std::nullopt;
-    if (!files_->compressed().takes(*file)) continue;
 
-    const http::coding with = *std::ranges::find(
-        http::all_codings, weight, [&](http::coding each) { return accepted.weight(each); });
-    auto made = known.compressed(file, with);
+    const auto with = std::ranges::find_if(http::all_codings, [&](http::coding each) {
+      return accepted.weight(each) == weight && files_->compressed().takes(*file, each);
+    });
+    if (with == http::all_codings.end()) continue;
+    auto made = known.compressed(file, *with);
     if (!made) return std::nullopt;
-    return encoded{std::move(*made), with};
+    return encoded{std::move(*made), *with};
   }
   return encoded{};
 }

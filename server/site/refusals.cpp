@@ -26,6 +26,12 @@ http::response explain_failure(storage::failure failure) {
       return unavailable("storage did not answer in time");
     case storage::failure::queue_full:
       return unavailable("too many requests are waiting for storage");
+    case storage::failure::overloaded:
+      return unavailable("storage is overloaded");
+    case storage::failure::no_memory:
+      return unavailable("the memory for work on storage is all in use");
+    case storage::failure::no_descriptors:
+      return unavailable("too many files are open");
     case storage::failure::out_of_resources:
       return unavailable("the server is out of descriptors or memory");
     case storage::failure::no_root:

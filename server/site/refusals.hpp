@@ -4,7 +4,7 @@
 
 #include "server/http/request.hpp"
 #include "server/http/response.hpp"
-#include "server/storage/lookup.hpp"
+#include "server/storage/failure.hpp"
 
 namespace loopserve::site {
 

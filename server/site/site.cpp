@@ -69,7 +69,7 @@ class site::waiting final : public http::pending_response {
 site::site(loop& owner, storage::store& files, rules in_force,
            std::vector<http::network> trusted_proxies)
     : files_{&files},
-      authenticator_{owner, std::move(trusted_proxies)},
+      authenticator_{owner, files.work_memory(), std::move(trusted_proxies)},
       responder_{files},
       not_found_{http::make_error(404, "there is no such file")} {
   use(std::move(in_force));

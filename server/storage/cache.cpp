@@ -13,8 +13,10 @@ std::uint32_t ghost_tag(std::uint64_t hash) { return static_cast<std::uint32_t>(
 
 }  // namespace
 
-cache::cache(std::uint64_t capacity, statistics& stats, std::uint64_t seed)
+cache::cache(std::uint64_t capacity, statistics& stats, std::uint64_t seed,
+             std::uint64_t most_open_files)
     : capacity_{capacity},
+      most_open_files_{std::min<std::uint64_t>(most_open_files, 256)},
       seed_{seed},
       stats_{&stats},
       ghosts_(std::clamp<std::uint64_t>(capacity / 4096, 256, 1U << 20U)) {
@@ -42,7 +44,7 @@ void cache::insert(const std::shared_ptr<entry>& added) {
   const std::uint64_t hash = hash_of(added->path);
   if (const auto old = entries_.find(hash); old != entries_.end()) erase(*old->second);
   const std::uint64_t cost = cost_of(*added);
-  if (cost > capacity_ || (added->large && open_files_ == most_open_files)) return;
+  if (cost > capacity_ || (added->large && open_files_ == most_open_files_)) return;
 
   ghost& before = ghost_of(hash);
   added->proven_hot = before.tag == ghost_tag(hash);
@@ -83,6 +85,7 @@ void cache::remove(entry& removed, bool evicted) {
   auto& queue = removed.proven_hot ? hot_ : probation_;
   queue.erase(queue.iterator_to(removed));
   if (!removed.proven_hot) probation_size_ -= cost;
+  removed.recheck.unlink();
   if (removed.large) --open_files_;
   size_ -= cost;
   stats_->bytes.set(static_cast<std::int64_t>(size_));

@@ -19,10 +19,11 @@ namespace loopserve::storage {
 /// rest only if it is used again. So a scan evicts only itself, and a hit reorders nothing.
 class cache {
  public:
-  static constexpr std::size_t most_open_files = 256;
+  static std::uint64_t random_seed();
 
   /// A secret `seed` keeps clients from choosing paths that collide.
-  cache(std::uint64_t capacity, statistics& stats, std::uint64_t seed = random_seed());
+  cache(std::uint64_t capacity, statistics& stats, std::uint64_t seed = random_seed(),
+        std::uint64_t most_open_files = unlimited);
 
   /// Valid until the cache is next changed.
   const std::shared_ptr<entry>* find(std::string_view path) const;
@@ -49,13 +50,13 @@ class cache {
     std::uint32_t evicted : 1;
   };
 
-  static std::uint64_t random_seed();
   std::uint64_t hash_of(std::string_view path) const;
   ghost& ghost_of(std::uint64_t hash) { return ghosts_[hash % ghosts_.size()]; }
   void remove(entry& removed, bool evicted);
   void evict_one();
 
   std::uint64_t capacity_;
+  std::uint64_t most_open_files_;
   std::uint64_t seed_;
   statistics* stats_;
   std::vector<ghost> ghosts_;

@@ -7,11 +7,14 @@
 #include <string_view>
 #include <vector>
 
+#include <boost/container/small_vector.hpp>
+
 namespace loopserve::storage {
 
 /// Stands for a name in a watched folder or, with no name, for the watched thing itself.
 /// Different names can share a slot, which costs a needless read and nothing worse.
 using change_slot = std::uint16_t;
+using slot_list = boost::container::small_vector<change_slot, 12>;
 change_slot slot_of(int watch, std::string_view name);
 /// The watched thing itself, but not the loss of its watch.
 inline change_slot slot_while_watched(int watch) { return slot_of(watch, "/"); }
@@ -43,6 +46,9 @@ using moment = std::uint64_t;
 /// on it, and a job can be judged by slots that were not known when it started.
 class change_log {
  public:
+  static constexpr std::size_t slots_in_all = std::size_t{1} << 16U;
+  static constexpr std::size_t bytes = slots_in_all * sizeof(moment);
+
   /// Reads what inotify has queued. Never blocks.
   void drain(int inotify);
   void record(change_slot slot) { changed_[slot] = ++now_; }
@@ -54,13 +60,16 @@ class change_log {
   bool still_holds(std::span<const change_slot> slots, moment& since) const {
     return since == now_ || catch_up(slots, since);
   }
+  bool still_holds(const slot_list& slots, moment& since) const {
+    return since == now_ || catch_up({slots.data(), slots.size()}, since);
+  }
 
  private:
   bool catch_up(std::span<const change_slot> slots, moment& since) const;
 
   moment now_ = 0;
   moment everything_changed_ = 0;
-  std::vector<moment> changed_ = std::vector<moment>(std::size_t{1} << 16U);
+  std::vector<moment> changed_ = std::vector<moment>(slots_in_all);
 };
 
 }  // namespace loopserve::storage

@@ -12,6 +12,17 @@ constexpr std::size_t most_tasks = 256;
 // After this long, requests get the file as it is while the work goes on.
 constexpr std::chrono::seconds compression_patience{1};
 
+/// The input, the task and its strings.
+std::uint64_t memory_while_waiting(const entry& file) {
+  return file.size + 1024 + 3 * file.path.size();
+}
+
+/// With the encoder and its output, or else that output and its copy.
+std::uint64_t memory_at_work(const entry& file, http::coding with) {
+  return memory_while_waiting(file) + file.size +
+         std::max(file.size, memory_of_encoder(with, file.size));
+}
+
 }  // namespace
 
 /// For a large file, a job on its mount's queue that reads it; then a job on the CPU queue.
@@ -20,6 +31,8 @@ class compressor::task final : public job {
   task(compressor& parent, std::string cache_key, result file, http::coding with)
       : source{std::move(file)},
         key{std::move(cache_key)},
+        memory{parent.work_memory_},
+        input{parent.inputs_},
         parent_{&parent},
         coding_{with},
         reading_{source->large} {
@@ -35,15 +48,15 @@ class compressor::task final : public job {
 
   void work() override {
     if (reading_) return read();
-    const std::string_view input = source->large ? copy_ : source->content();
-    const std::string output = compress(coding_, input, input.size() - input.size() / 16);
-    copy_ = std::string{};
-    if (output.empty()) return;
-    made->kind = entry_kind::file;
-    made->size = output.size();
-    made->bytes = std::make_unique_for_overwrite<char[]>(output.size());
-    output.copy(made->bytes.get(), output.size());
-    made->validators.etag = content_etag(output);
+    // The encoder's part is claimed only now, since the tasks that wait for a thread do not need
+    // it.
+    if (memory.grow_to(memory_at_work(*source, coding_), priority::low)) {
+      encode(source->large ? copy_ : source->content());
+    } else {
+      made.reset();
+    }
+    std::string{}.swap(copy_);
+    memory.shrink_to(memory_while_waiting(*source));
   }
 
   void done() override {
@@ -58,11 +71,25 @@ class compressor::task final : public job {
 
   const result source;
   const std::string key;
-  std::shared_ptr<entry> made = std::make_shared<entry>();  // null if the source failed
+  std::shared_ptr<entry> made = std::make_shared<entry>();  // null if it could not be done
   waiting_room<result> waiting;
   timer patience;
+  share memory;
+  share input;
 
  private:
+  void encode(std::string_view text) {
+    const std::size_t worth_it = text.size() - text.size() / 16;
+    const auto buffer = std::make_unique_for_overwrite<char[]>(worth_it);
+    const std::string_view output{buffer.get(), compress(coding_, text, {buffer.get(), worth_it})};
+    if (output.empty()) return;
+    made->kind = entry_kind::file;
+    made->size = output.size();
+    made->bytes = std::make_unique_for_overwrite<char[]>(output.size());
+    output.copy(made->bytes.get(), output.size());
+    made->validators.etag = content_etag(output);
+  }
+
   void read() {
     const open_file& file = *source->large;
     std::size_t size = source->size;
@@ -84,6 +111,12 @@ class compressor::task final : public job {
   std::string copy_;
 };
 
+compressor::compressor(loop& owner, cache& results, std::shared_ptr<budget> work_memory)
+    : loop_{&owner},
+      cache_{&results},
+      work_memory_{std::move(work_memory)},
+      inputs_{std::make_shared<budget>(results.capacity() / 4)} {}
+
 compressor::~compressor() {
   for (const auto& [key, running] : tasks_) {
     running->patience.cancel();
@@ -91,11 +124,12 @@ compressor::~compressor() {
   }
 }
 
-bool compressor::takes(const entry& file) const {
+bool compressor::takes(const entry& file, http::coding with) const {
   // A large file that is still being written is a new version at every request.
   return file.size >= smallest_input &&
          file.size <= std::min(largest_input, cache_->capacity() / 8) &&
-         (file.settled || !file.large);
+         (file.settled || !file.large) &&
+         memory_at_work(file, with) <= work_memory_->limit(priority::low) / 8 * 7;
 }
 
 // No path holds a NUL, so no key is a path. The dates are in it because the result has them too.
@@ -121,13 +155,16 @@ std::unique_ptr<ticket<compressor::result>> compressor::make(const result& file,
   if (const auto found = tasks_.find(key); found != tasks_.end()) {
     return found->second->patience.active() ? found->second->waiting.join(wake) : nullptr;
   }
-  if (tasks_.size() == most_tasks || input_held_ + file->size > cache_->capacity() / 4) {
+  if (tasks_.size() == most_tasks) return nullptr;
+  const auto started = std::make_shared<task>(*this, key, file, with);
+  // Tasks that wait must leave room for the encoder, or none of them could run.
+  if (!started->input.grow_to(file->size, priority::high) ||
+      !started->memory.grow_to(memory_at_work(*file, with), priority::low)) {
     return nullptr;
   }
-  const auto started = std::make_shared<task>(*this, key, file, with);
+  started->memory.shrink_to(memory_while_waiting(*file));
   if (!started->submit(started)) return nullptr;
   tasks_.emplace(key, started);
-  input_held_ += file->size;
   started->patience = loop_->set_timeout(
       compression_patience,
       named("compress.timeout", [&late = *started] { late.waiting.conclude(nullptr); }));
@@ -136,7 +173,6 @@ std::unique_ptr<ticket<compressor::result>> compressor::make(const result& file,
 
 void compressor::finish(task& ended) {
   ended.patience.cancel();
-  input_held_ -= ended.source->size;
   if (ended.made) cache_->insert(ended.made);
   ended.waiting.conclude(ended.made);
   tasks_.erase(tasks_.find(ended.key));

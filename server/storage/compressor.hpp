@@ -20,13 +20,14 @@ class compressor {
  public:
   using result = std::shared_ptr<const entry>;
 
-  compressor(loop& owner, cache& results) : loop_{&owner}, cache_{&results} {}
+  compressor(loop& owner, cache& results, std::shared_ptr<budget> work_memory);
   compressor(const compressor&) = delete;
   compressor& operator=(const compressor&) = delete;
   ~compressor();
 
-  /// Whether the file is of a size to gain, and to stay in the cache once compressed.
-  bool takes(const entry& file) const;
+  /// Whether the file is of a size to gain, to fit the memory for this work, and to stay in the
+  /// cache once compressed.
+  bool takes(const entry& file, http::coding with) const;
   /// Null if it has not been made. Allocates nothing.
   result find(const entry& file, http::coding with);
   /// Null if too much is being compressed already. The ticket's result is null if that takes long.
@@ -40,9 +41,10 @@ class compressor {
 
   loop* loop_;
   cache* cache_;
+  std::shared_ptr<budget> work_memory_;
+  std::shared_ptr<budget> inputs_;
   std::string key_;
   std::map<std::string, std::shared_ptr<task>, std::less<>> tasks_;
-  std::uint64_t input_held_ = 0;
 };
 
 }  // namespace loopserve::storage

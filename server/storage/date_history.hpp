@@ -12,6 +12,11 @@ namespace loopserve::storage {
 /// date alone is not told that its old copy is current. Outlasts the cache's entries.
 class date_history {
  public:
+  static constexpr std::size_t most_records = std::size_t{1} << 16U;
+  static constexpr std::size_t bytes_of_a_record = 16;
+
+  explicit date_history(std::size_t records = most_records) : records_(records) {}
+
   /// Sets `proven_from`, given the version that is at `path` at time `now`.
   void judge(std::string_view path, http::validators& version, http::date now);
 
@@ -25,7 +30,9 @@ class date_history {
     std::uint32_t proven_from = 0;
   };
 
-  std::vector<record> records_ = std::vector<record>(std::size_t{1} << 16U);
+  static_assert(sizeof(record) == bytes_of_a_record);
+
+  std::vector<record> records_;
 };
 
 }  // namespace loopserve::storage

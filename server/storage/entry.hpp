@@ -30,7 +30,10 @@ enum class entry_kind : std::uint8_t {
   forbidden,  ///< by its permissions
 };
 
-enum class recheck_state : std::uint8_t { none, scheduled, under_way };
+using unlinking_hook =
+    boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
+using recheck_hook =
+    boost::intrusive::list_member_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
 
 /// What the site made to serve a file one way, kept for as long as the file is.
 struct presentation {
@@ -44,14 +47,18 @@ struct presentation {
 struct entry : boost::intrusive::list_base_hook<> {
   entry_kind kind = entry_kind::missing;
 
-  // The cache's and the rechecker's own.
+  // The cache's, the catalog's and the rechecker's own.
   std::uint8_t uses = 0;
   bool proven_hot = false;
-  recheck_state recheck = recheck_state::none;
+  /// Nothing would announce a write through a new hard link, so each use takes a `stat`.
+  bool lacks_watch = false;
+  /// Asked for often enough to be worth a watch, and checks in the background.
+  bool in_demand = false;
   queue_id queue{};
   moment holds_at = 0;
   time_point confirmed;
   time_point last_used;
+  recheck_hook recheck;
 
   /// The site's own: for the file as it is, and for its other uses.
   mutable presentation plain;
@@ -65,7 +72,7 @@ struct entry : boost::intrusive::list_base_hook<> {
   file_status status;
   /// False if the file may have been written again without `status` showing it.
   bool settled = true;
-  std::vector<change_slot> rests_on;
+  slot_list rests_on;
   mutable std::vector<presentation> other_uses;
   mutable std::uint32_t presentation_bytes = 0;  ///< see store::charge()
 

@@ -6,39 +6,46 @@
 namespace loopserve::storage {
 namespace {
 
-constexpr std::size_t listing_budget = std::size_t{64} << 20U;
-// Listings up to this size are never refused, so that large ones cannot shut them out.
-constexpr std::size_t unbudgeted_listing = 64 * 1024;
+// Listings up to this size go before larger ones, so that those cannot shut them out.
+constexpr std::size_t small_listing = 64 * 1024;
+constexpr std::size_t folder_buffer = 32 * 1024;  // the C library's
 
-/// A listing's text and its share of the budget, which goes back with it.
+/// A listing's text and its shares of the budgets, which go back with it.
 class budgeted_text {
  public:
-  explicit budgeted_text(std::shared_ptr<volume> from) : volume_{std::move(from)} {}
-  budgeted_text(const budgeted_text&) = delete;
-  budgeted_text& operator=(const budgeted_text&) = delete;
-  ~budgeted_text() { volume_->listing_bytes -= share_; }
+  explicit budgeted_text(const volume& from)
+      : work{from.memory},
+        listings_{from.listing_memory},
+        largest_{
+            std::min(from.listing_memory->limit(), from.memory->limit(priority::low) / 8 * 7)} {}
 
-  /// Throws os_error if the budget is spent.
-  void reserve_for(const folder_item& item) {
-    const std::size_t bytes = 160 + 3 * item.name.size();  // the item, and about its line
-    share_ += bytes;
-    const std::size_t all = volume_->listing_bytes += bytes;
-    if (all > listing_budget && share_ > unbudgeted_listing) {
-      throw os_error{share_ > listing_budget ? EFBIG : ENOMEM};
+  /// Each of these throws `failure` if there is no room.
+  void reserve(std::size_t bytes) {
+    size_ += bytes;
+    if (size_ > largest_) throw failure::too_large;
+    const bool small = size_ <= small_listing;
+    if (!work.grow_to(folder_buffer + size_, small ? priority::middle : priority::low) ||
+        (!small && !listings_.grow_to(size_, priority::high))) {
+      throw failure::no_memory;
     }
+  }
+
+  void reserve_for(const folder_item& item) {
+    reserve(160 + 3 * item.name.size());  // the item, and about its line
   }
 
   void keep(std::string rendered) {
     text = std::move(rendered);
-    volume_->listing_bytes += text.size() - share_;
-    share_ = text.size();
+    listings_.shrink_to(text.size());
   }
 
   std::string text;
+  share work;
 
  private:
-  std::shared_ptr<volume> volume_;
-  std::size_t share_ = 0;
+  share listings_;
+  std::uint64_t largest_;
+  std::uint64_t size_ = 0;
 };
 
 }  // namespace
@@ -54,14 +61,14 @@ class folder_read::scan_job final : public timed_job {
         options_{std::move(options)} {}
 
   void done() override {
-    if (error_ == ENOENT || error_ == ENOTDIR) {
+    if (made_.failed == failure::no_memory || made_.failed == failure::no_descriptors) {
+      parent_->context_.trouble.refused(made_.failed, "of /" + path_);
+    } else if (error_ == ENOENT || error_ == ENOTDIR) {
       made_.kind = entry_kind::missing;
     } else if (error_ == EACCES || error_ == EPERM) {
       made_.kind = entry_kind::forbidden;
       parent_->context_.trouble.hidden(path_,
                                        "the daemon's user may not list it; change its permissions");
-    } else if (error_ == EFBIG) {
-      made_.failed = failure::too_large;
     } else if (error_ == ETIMEDOUT) {
       made_.failed = failure::timeout;
       parent_->context_.trouble.timeout(path_);
@@ -69,6 +76,7 @@ class folder_read::scan_job final : public timed_job {
       made_.failed = failure_of(error_);
       parent_->context_.trouble.io_error(path_, error_);
     }
+    work_ = {};
     parent_->conclude(std::move(made_));
   }
 
@@ -78,8 +86,14 @@ class folder_read::scan_job final : public timed_job {
 
  private:
   void run() override {
-    const auto held = std::make_shared<budgeted_text>(volume_);
+    const auto held = std::make_shared<budgeted_text>(*volume_);
+    share descriptors{volume_->descriptors};
     try {
+      // The folder, and a walk to where a link leads.
+      if (!descriptors.grow_to(1 + volume_->descriptors_of_a_job(), priority::middle)) {
+        throw failure::no_descriptors;
+      }
+      held->reserve(0);
       auto items = scan_folder(*volume_, path_, options_.dotfiles, [&](const folder_item& item) {
         if (unwanted) throw os_error{ECANCELED};
         held->reserve_for(item);
@@ -87,8 +101,11 @@ class folder_read::scan_job final : public timed_job {
       held->keep(options_.render(items));
       made_.text = {held, held->text};
       made_.etag = content_etag(held->text);
-    } catch (const os_error& failure) {
-      error_ = failure.code;
+      work_ = std::move(held->work);
+    } catch (const os_error& refusal) {
+      error_ = refusal.code;
+    } catch (const failure& why) {
+      made_.failed = why;
     }
   }
 
@@ -97,6 +114,7 @@ class folder_read::scan_job final : public timed_job {
   std::string path_;
   listing_options options_;
   listing made_;
+  share work_;  // until the text is a response's
   int error_ = 0;
 };
 

@@ -3,10 +3,12 @@
 #include <dirent.h>
 #include <fcntl.h>
 
+#include <algorithm>
 #include <limits>
 #include <map>
 
 #include "server/http/target.hpp"
+#include "server/storage/resolver.hpp"
 
 namespace loopserve::storage {
 namespace {

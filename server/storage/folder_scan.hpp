@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "server/http/date.hpp"
-#include "server/storage/loader.hpp"
+#include "server/storage/volume.hpp"
 
 namespace loopserve::storage {
 

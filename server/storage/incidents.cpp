@@ -13,10 +13,22 @@ void incidents::timeout(std::string_view path) {
   log_->warn(fmt::format("storage did not answer for /{} within --disk-timeout", path));
 }
 
-void incidents::full_queue(std::string_view mount_point) {
-  stats_->full_queues.add();
-  if (!full_queues_.allows(loop_->now())) return;
-  log_->warn(fmt::format("the queue of mount {} is full; answering 503", mount_point));
+void incidents::refused(failure why, std::string_view mount_point) {
+  const auto tell = [&](metrics::counter& count, std::string_view cause) {
+    count.add();
+    if (!refusals_.allows(loop_->now())) return;
+    log_->warn(fmt::format("the queue of mount {} {}; answering 503", mount_point, cause));
+  };
+  switch (why) {
+    case failure::overloaded:
+      return tell(stats_->overloads, "is overloaded");
+    case failure::no_memory:
+      return tell(stats_->memory_refusals, "has no memory left to work in");
+    case failure::no_descriptors:
+      return tell(stats_->descriptor_refusals, "may open no more files");
+    default:
+      return tell(stats_->full_queues, "is full");
+  }
 }
 
 void incidents::io_error(std::string_view path, int error) {

@@ -8,6 +8,7 @@
 #include <loopserve/loop.hpp>
 
 #include "server/log/daemon_log.hpp"
+#include "server/storage/failure.hpp"
 #include "server/storage/statistics.hpp"
 
 namespace loopserve::storage {
@@ -19,7 +20,9 @@ class incidents {
       : loop_{&owner}, log_{&log}, stats_{&stats} {}
 
   void timeout(std::string_view path);
-  void full_queue(std::string_view mount_point);
+  void full_queue(std::string_view mount_point) { refused(failure::queue_full, mount_point); }
+  /// A request got 503 because a queue or a budget had no room for it.
+  void refused(failure why, std::string_view mount_point);
   void io_error(std::string_view path, int error);
   void no_root(const std::string& root, int error);
   /// `because` is static text.
@@ -33,7 +36,7 @@ class incidents {
   log::daemon_log* log_;
   statistics* stats_;
   log::rate_limit timeouts_{quiet_period};
-  log::rate_limit full_queues_{quiet_period};
+  log::rate_limit refusals_{quiet_period};
   log::rate_limit errors_{quiet_period};
   log::rate_limit forgetting_{std::chrono::minutes{1}};
   /// By reason, the paths told of in this minute.

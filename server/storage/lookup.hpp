@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cerrno>
 #include <chrono>
 #include <memory>
 #include <optional>
@@ -11,26 +10,12 @@
 
 #include "server/base/waker.hpp"
 #include "server/storage/entry.hpp"
+#include "server/storage/failure.hpp"
 
 namespace loopserve::storage {
 
-class store;
+class load_board;
 struct shared_load;
-
-enum class failure : std::uint8_t {
-  none,
-  timeout,
-  queue_full,
-  out_of_resources,
-  no_root,
-  too_large,
-  io
-};
-
-inline failure failure_of(int error) {
-  const bool ours = error == EMFILE || error == ENFILE || error == ENOMEM;
-  return ours ? failure::out_of_resources : failure::io;
-}
 
 /// A probe asks for a file that the response can do without, such as a precompressed copy. It waits
 /// only briefly, takes an unconfirmed absence for an answer, and is not counted.
@@ -47,8 +32,7 @@ struct answer {
 /// One request's wait for storage. Destroying it withdraws the request.
 class lookup : public boost::intrusive::list_base_hook<> {
  public:
-  lookup(store& owner, need how, waker& wake)
-      : store_{&owner}, waker_{&wake}, counted_{how == need::required} {}
+  lookup(load_board& board, need how, waker& wake) : board_{&board}, waker_{&wake}, how_{how} {}
   lookup(const lookup&) = delete;
   lookup& operator=(const lookup&) = delete;
   ~lookup();
@@ -58,11 +42,23 @@ class lookup : public boost::intrusive::list_base_hook<> {
   http::storage_time time() const;
 
  private:
-  friend class store;
+  friend class load_board;
 
-  store* store_;
+  bool is_counted() const { return how_ == need::required; }
+  moment arrived() const { return arrived_; }
+  void enter(shared_load& load);
+  void set_deadlines();
+  /// Concludes with the last confirmed copy, if there is one and it is not known to have changed.
+  bool take_last_copy();
+  void time_out();
+  void conclude(answer result);
+  /// Before the load's job is replaced.
+  void account();
+  shared_load& leave();
+
+  load_board* board_;
   waker* waker_;
-  bool counted_;
+  need how_;
   shared_load* load_ = nullptr;
   moment arrived_ = 0;
   time_point accounted_until_;

@@ -48,6 +48,13 @@ bool mount::has_stable_inodes() const {
   return std::ranges::find(stable, type) != stable.end();
 }
 
+bool mount::is_local() const {
+  constexpr auto local =
+      std::to_array<std::string_view>({"ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs",
+                                       "tmpfs", "overlay", "squashfs", "erofs"});
+  return std::ranges::find(local, type) != local.end();
+}
+
 mount_table::mount_table(std::string_view mountinfo) {
   while (!mountinfo.empty()) {
     std::string_view line = http::take_until(mountinfo, '\n');

@@ -19,6 +19,8 @@ struct mount {
 
   /// Whether every machine that mounts the volume sees the same inode numbers.
   bool has_stable_inodes() const;
+  /// Whether only this kernel changes the volume, so that inotify knows of every renamed folder.
+  bool is_local() const;
 };
 
 class mount_table {

@@ -12,7 +12,8 @@ namespace {
 
 class close_job final : public job {
  public:
-  close_job(unique_fd file, std::string path) : file_{std::move(file)}, path_{std::move(path)} {}
+  close_job(unique_fd file, std::string path, share descriptor)
+      : file_{std::move(file)}, path_{std::move(path)}, descriptor_{std::move(descriptor)} {}
 
   void work() override { file_.reset(); }
   void done() override {}
@@ -21,13 +22,15 @@ class close_job final : public job {
  private:
   unique_fd file_;
   std::string path_;
+  share descriptor_;
 };
 
 }  // namespace
 
-void file_closer::close(unique_fd file, queue_id queue, const std::string& path) {
+void file_closer::close(unique_fd file, queue_id queue, const std::string& path, share descriptor) {
   if (!file || std::this_thread::get_id() != loop_thread_ || pool_ == nullptr) return;
-  pool_->submit(queue, "close", std::make_shared<close_job>(std::move(file), path),
+  pool_->submit(queue, "close",
+                std::make_shared<close_job>(std::move(file), path, std::move(descriptor)),
                 {.referenced = false, .bounded = false});
 }
 

@@ -10,6 +10,7 @@
 
 #include "server/base/unique_fd.hpp"
 #include "server/base/waker.hpp"
+#include "server/storage/budget.hpp"
 #include "server/storage/file_status.hpp"
 
 namespace loopserve::storage {
@@ -21,7 +22,7 @@ class file_closer {
   explicit file_closer(thread_pool& pool) : pool_{&pool} {}
 
   /// Any thread.
-  void close(unique_fd file, queue_id queue, const std::string& path);
+  void close(unique_fd file, queue_id queue, const std::string& path, share descriptor = {});
   /// For when the loop has ended. On the loop's thread.
   void forget_pool() { pool_ = nullptr; }
 
@@ -39,7 +40,7 @@ struct open_file {
   open_file() = default;
   open_file(const open_file&) = delete;
   open_file& operator=(const open_file&) = delete;
-  ~open_file() { closer->close(std::move(fd), queue, path); }
+  ~open_file() { closer->close(std::move(fd), queue, path, std::move(descriptor)); }
 
   /// Whether the bytes that the file had when opened are still the same, as far as can be told.
   /// `last_seen` starts as `opened`, and is the caller's own. Blocks. Throws os_error.
@@ -49,6 +50,7 @@ struct open_file {
   queue_id queue{};
   std::string path;
   unique_fd fd;
+  share descriptor;
   file_status opened;
   std::uint64_t samples = 0;
   /// Whether a write could have come after `opened` without changing it.

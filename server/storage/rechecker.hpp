@@ -3,13 +3,14 @@
 #include <array>
 #include <chrono>
 #include <memory>
-#include <string>
-#include <vector>
+
+#include <boost/intrusive/list.hpp>
 
 #include <loopserve/loop.hpp>
 #include <loopserve/status.hpp>
 
 #include "server/storage/entry.hpp"
+#include "server/storage/volume.hpp"
 
 namespace loopserve::storage {
 
@@ -24,7 +25,7 @@ class rechecker {
    public:
     /// `stat` disagrees with the entry if `known_changed`; otherwise it could not settle the
     /// matter.
-    virtual void on_doubt(const std::shared_ptr<entry>& doubted, bool known_changed) = 0;
+    virtual void on_doubt(entry& doubted, bool known_changed) = 0;
     /// The entry has not been used for a while, and is not rechecked until it is followed again.
     virtual void on_unused(entry& unused) = 0;
     /// The directory that a batch found at the root's path.
@@ -34,33 +35,47 @@ class rechecker {
     ~listener() = default;
   };
 
-  rechecker(loop& owner, std::string root, listener& told);
+  rechecker(loop& owner, std::shared_ptr<volume> files, listener& told);
   rechecker(const rechecker&) = delete;
   rechecker& operator=(const rechecker&) = delete;
   ~rechecker();
 
   /// For as long as the entry is cached and used.
-  void follow(const std::shared_ptr<entry>& followed);
+  void follow(entry& followed);
+  static bool follows(const entry& candidate) { return candidate.recheck.is_linked(); }
+  /// For how long after its last use an entry is followed.
+  duration follows_for(const entry& followed) const;
 
  private:
   class batch;
-  using entries = std::vector<std::shared_ptr<entry>>;
+  /// An entry leaves such a list by itself when it leaves the cache.
+  using entries =
+      boost::intrusive::list<entry,
+                             boost::intrusive::member_hook<entry, recheck_hook, &entry::recheck>,
+                             boost::intrusive::constant_time_size<false>>;
+
+  struct mount_state {
+    /// As many entries as its storage has lately confirmed in a few milliseconds.
+    std::size_t batch_size = 1;
+    std::size_t batches_out = 0;
+    /// Whether it answers from the kernel's memory.
+    bool quick = false;
+    std::shared_ptr<batch> filling;
+  };
 
   void tick();
-  void submit(const entries& due);
-  void submit(std::shared_ptr<batch> work);
-  void put_off(const std::shared_ptr<entry>& unchecked);
+  void add(entry& due);
+  void submit_all();
+  void submit(mount_state& mount);
   void finish(batch& work);
 
   loop* loop_;
-  std::string root_;
+  std::shared_ptr<volume> volume_;
   listener* listener_;
   timer ticker_;
-  std::array<std::vector<std::weak_ptr<entry>>, 8> wheel_;
+  std::array<entries, 10> wheel_;
   std::size_t hand_ = 0;
-  /// By queue: as many entries as its storage has lately confirmed in a few milliseconds.
-  std::array<std::size_t, pool_status::max_queues> batch_size_{};
-  std::array<std::size_t, pool_status::max_queues> batches_out_{};
+  std::array<mount_state, pool_status::max_queues> mounts_;
 };
 
 }  // namespace loopserve::storage

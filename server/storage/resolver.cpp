@@ -25,6 +25,7 @@ class walk {
   walk(const walk_context& context, std::string_view path, const route& allowed)
       : context_{context},
         root_{&context.root},
+        root_mount_{&context.mounts.find(root_->real_path)},
         allowed_{&allowed},
         here_{root_->real_path},
         remaining_{path},
@@ -42,7 +43,9 @@ class walk {
 
   bool step() {
     const bool is_last = rest_.find('/') == std::string_view::npos;
+    name_start_ = remaining_.size() - rest_.size();
     const std::string name{http::take_until(rest_, '/')};
+    if (name.empty() || name == "." || name == "..") is_plain_ = false;
     if (name.empty() || name == ".") return true;
     if (name == "..") return move_to(name, {});
     return is_inside() ? step_inside(name, is_last) : step_outside(name, is_last);
@@ -90,6 +93,7 @@ class walk {
   }
 
   bool follow(std::string target, bool is_last) {
+    is_plain_ = false;
     if (++turns_ > most_links) return fail(ELOOP);
     if (target.starts_with('/')) {
       here_ = "/";
@@ -178,6 +182,8 @@ class walk {
 
   void watch(const unique_fd& folder, std::string_view name) {
     const int number = context_.watches != nullptr ? context_.watches->watch(folder) : -1;
+    is_plain_ = is_plain_ && number >= 0 && &context_.mounts.find(here_) == root_mount_;
+    if (is_plain_) result_.deepest = {name_start_, number, result_.rests_on.size() + 1};
     if (number < 0) return;
     for (const change_slot slot : {slot_of(number, ""), slot_of(number, name)}) {
       result_.rests_on.push_back(slot);
@@ -187,6 +193,7 @@ class walk {
 
   walk_context context_;
   const open_root* root_;
+  const mount* root_mount_;
   const route* allowed_;
   std::optional<std::vector<open_root>> link_targets_;
 
@@ -194,6 +201,8 @@ class walk {
   unique_fd folder_;  // of `here_`, if it is inside and has been opened
   std::string remaining_;
   std::string_view rest_;
+  std::size_t name_start_ = 0;  // in `remaining_`
+  bool is_plain_ = true;
   unsigned turns_ = 0;
   resolution result_;
 };

@@ -20,6 +20,13 @@ struct route {
   unsigned settled_turns = 0;
 };
 
+/// A watched folder on a path, with no link, other mount or unwatched folder on the way to it.
+struct plain_folder {
+  std::size_t path_size = 0;  ///< of the path up to it, with the slash; 0 for the root
+  int watch = -1;             ///< negative if there is no such folder
+  std::size_t slots = 0;      ///< how many of the walk's slots are about it and the way to it
+};
+
 struct resolution {
   enum class kind {
     node,         ///< `node` is open, and inside the root
@@ -36,7 +43,8 @@ struct resolution {
   route next;
 
   /// Every name that was looked up, each watched before it was. The trail gets them as they come.
-  std::vector<change_slot> rests_on;
+  slot_list rests_on;
+  plain_folder deepest;
   /// The latest ctime of the links that were followed.
   file_time links_changed;
 };

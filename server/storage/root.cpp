@@ -10,6 +10,15 @@
 #include "server/storage/file_status.hpp"
 
 namespace loopserve::storage {
+namespace {
+
+unique_fd open_confined(const unique_fd& folder, const char* path, int flags, unsigned resolve) {
+  const open_how how{.flags = static_cast<unsigned>(flags | O_NOFOLLOW | O_CLOEXEC),
+                     .resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS | resolve};
+  return unique_fd{static_cast<int>(::syscall(SYS_openat2, folder.get(), path, &how, sizeof how))};
+}
+
+}  // namespace
 
 open_root::open_root(const std::string& path)
     : fd{::open(path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)}, given_path{path} {
@@ -18,9 +27,11 @@ open_root::open_root(const std::string& path)
 }
 
 unique_fd open_beneath(const unique_fd& folder, const char* path, int flags) {
-  const open_how how{.flags = static_cast<unsigned>(flags | O_PATH | O_NOFOLLOW | O_CLOEXEC),
-                     .resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS};
-  return unique_fd{static_cast<int>(::syscall(SYS_openat2, folder.get(), path, &how, sizeof how))};
+  return open_confined(folder, path, flags | O_PATH, 0);
+}
+
+unique_fd open_file_beneath(const unique_fd& folder, const char* path) {
+  return open_confined(folder, path, O_RDONLY | O_NONBLOCK | O_NOCTTY, RESOLVE_NO_XDEV);
 }
 
 int try_root(const std::string& path) {

@@ -18,13 +18,30 @@ void statistics::collect(metrics::families& out) const {
             number(bytes));
   out.gauge("cache_capacity_bytes", "The most that the cache may hold.", {}, number(capacity));
   out.gauge("cache_entries", "Files, folders and absences in the cache.", {}, number(entries));
-  for (const auto& [kind, count] :
-       {std::pair{"timeout", &timeouts}, {"queue_full", &full_queues}, {"io", &io_errors}}) {
+  for (const auto& [kind, count] : {std::pair{"timeout", &timeouts},
+                                    {"queue_full", &full_queues},
+                                    {"overload", &overloads},
+                                    {"memory", &memory_refusals},
+                                    {"descriptors", &descriptor_refusals},
+                                    {"io", &io_errors}}) {
     out.counter("storage_errors_total", "Times that storage failed a request.", {{"kind", kind}},
                 number(*count));
   }
   out.gauge("storage_watches", "Inotify watches; those of deleted folders count until replaced.",
             {}, number(watches));
+
+  out.gauge("storage_work_bytes", "Memory claimed by reads, checks, listings and compression.", {},
+            static_cast<double>(work_memory->used()));
+  out.gauge("storage_work_capacity_bytes", "The most that such work may claim.", {},
+            static_cast<double>(work_memory->limit()));
+  out.gauge("storage_open_files", "Descriptors claimed by large files and running jobs.", {},
+            static_cast<double>(descriptors->used()));
+  for (const auto& [resource, of] :
+       {std::pair{"memory", work_memory.get()}, {"descriptors", descriptors.get()}}) {
+    out.counter("storage_shortages_total",
+                "Claims that found no room, so that work had to wait or yield.",
+                {{"resource", resource}}, static_cast<double>(of->refusals()));
+  }
 }
 
 }  // namespace loopserve::storage

@@ -1,11 +1,7 @@
 #pragma once
 
-#include <list>
 #include <memory>
-#include <string>
 #include <string_view>
-#include <unordered_map>
-#include <vector>
 
 #include <loopserve/loop.hpp>
 
@@ -13,24 +9,16 @@
 #include "server/http/target.hpp"
 #include "server/log/daemon_log.hpp"
 #include "server/storage/cache.hpp"
+#include "server/storage/catalog.hpp"
 #include "server/storage/compressor.hpp"
-#include "server/storage/date_history.hpp"
 #include "server/storage/folder_read.hpp"
 #include "server/storage/incidents.hpp"
-#include "server/storage/loader.hpp"
+#include "server/storage/load_board.hpp"
 #include "server/storage/lookup.hpp"
+#include "server/storage/options.hpp"
 #include "server/storage/rechecker.hpp"
 
 namespace loopserve::storage {
-
-struct store_options {
-  std::string root;  ///< absolute, with no final slash
-  std::uint64_t cache_size = 0;
-  duration disk_timeout = std::chrono::seconds{10};
-  std::vector<std::string> secrets;
-  /// Folders outside the root that links may lead to.
-  std::vector<std::string> link_targets;
-};
 
 /// The served directory as the loop sees it. No call here waits on storage, apart from the
 /// constructor. Destroy it after its lookups and streams, and do not run the loop afterwards.
@@ -42,7 +30,7 @@ class store final : private rechecker::listener {
   ~store();
 
   /// Takes the kernel's notices. Requests read before this call see all changes made before it.
-  void drain_changes() { changes_.drain(volume_->watches.descriptor()); }
+  void drain_changes() { catalog_.drain_changes(); }
 
   /// The cached entry if it is fresh, or null. Allocates nothing.
   std::shared_ptr<const entry> find(const http::checked_path& path, need how);
@@ -56,64 +44,31 @@ class store final : private rechecker::listener {
   compressor& compressed() { return compressor_; }
   /// Counts the memory of what the site has attached to an entry.
   void charge(const entry& grown, std::uint32_t bytes) { cache_.charge(grown, bytes); }
+  /// What the site must take its own working memory from.
+  const std::shared_ptr<budget>& work_memory() const { return volume_->memory; }
   void report_hidden(std::string_view path, std::string_view because) {
     incidents_.hidden(path, because);
   }
 
   /// The queue of the mount that holds the root.
-  queue_id root_queue() { return loop_->pool().queue(first_route("").mount_point); }
+  queue_id root_queue() { return loop_->pool().queue(catalog_.first_route("").mount_point); }
   const statistics& figures() const { return stats_; }
 
  private:
-  friend class lookup;
-  friend struct shared_load;
-  class load_job;
-
-  /// The cached entry unless it is known to have changed, however long ago it was confirmed.
-  const std::shared_ptr<entry>* last_copy(std::string_view path);
-
-  /// The load to join, which has no job if it is new.
-  shared_load& load_for(std::string_view path);
-  route first_route(std::string_view path) const;
-  /// Gives the load a new job. If the queue is full, ends it and returns false.
-  bool start(shared_load& load, const route& allowed);
-  void finish(load_job& ended);
-  void learn_layout(const load_result& result);
-  void deliver(shared_load& load, load_result& result, time_point read_at);
-  void fail(shared_load& load, failure why);
-  void end(shared_load& load);
-
-  duration patience_for(const entry& copy) const;
-  void offer_last_copy(lookup& waiter);
-  void time_out(lookup& waiter);
-  void conclude(lookup& waiter, answer result);
-  void account(lookup& waiter);
-  shared_load& leave(lookup& waiter);
-  void withdraw(lookup& waiter);
-
-  void on_doubt(const std::shared_ptr<entry>& doubted, bool known_changed) override;
+  void on_doubt(entry& doubted, bool known_changed) override;
   void on_unused(entry& unused) override;
-  void on_root(const file_status& root) override;
+  void on_root(const file_status& root) override { catalog_.learn_root(root); }
 
   loop* loop_;
   duration disk_timeout_;
+  std::shared_ptr<volume> volume_;
   statistics stats_;
   incidents incidents_;
-  std::shared_ptr<volume> volume_;
-  change_log changes_;
-  date_history dates_;
   cache cache_;
   rechecker rechecker_;
+  catalog catalog_;
   compressor compressor_;
-  std::list<shared_load> loads_;
-  std::unordered_map<std::string_view, shared_load*> joinable_;
-
-  // As the latest job found them.
-  std::shared_ptr<const mount_table> mounts_;
-  std::string root_real_path_;
-  file_status root_;
-  /// By queue: how long its jobs have lately taken.
-  std::array<duration, pool_status::max_queues> pace_{};
+  load_board loads_;
 };
 
 }  // namespace loopserve::storage

@@ -8,21 +8,18 @@
 #include "server/storage/file_status.hpp"
 
 namespace loopserve::storage {
-namespace {
 
-std::size_t default_watch_limit() {
+std::size_t watch_set::system_limit() {
   std::size_t allowed = 8192;
   std::ifstream{"/proc/sys/fs/inotify/max_user_watches"} >> allowed;
-  return std::clamp<std::size_t>(allowed / 2, 64, 65536);
+  return std::clamp<std::size_t>(allowed / 2, 64, 65536) / 8 * 9;
 }
 
-}  // namespace
-
-watch_set::watch_set(std::size_t limit)
+watch_set::watch_set(std::size_t needed, std::size_t precautions)
     : inotify_{::inotify_init1(IN_NONBLOCK | IN_CLOEXEC)},
       refusal_{inotify_ ? 0 : errno},
-      needed_{limit != 0 ? limit : default_watch_limit()},
-      precautions_{needed_.limit / 8 + 1} {}
+      needed_{needed},
+      precautions_{precautions} {}
 
 int watch_set::add(const unique_fd& node, group& into) {
   if (!inotify_) return -1;

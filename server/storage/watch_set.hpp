@@ -14,9 +14,10 @@ namespace loopserve::storage {
 /// announces each removal, so whatever rested on a removed watch is read again.
 class watch_set {
  public:
-  /// With no limit given, half of what the kernel allows the user, and at most 65,536; and an
-  /// eighth as many again as precautions.
-  explicit watch_set(std::size_t limit = 0);
+  /// Half of what the kernel allows the user, at most 65,536, and an eighth as many again.
+  static std::size_t system_limit();
+
+  watch_set(std::size_t needed, std::size_t precautions);
 
   /// Watches a folder or a file, and returns the watch's number, or -1. Blocks.
   int watch(const unique_fd& node) { return add(node, needed_); }
@@ -28,6 +29,7 @@ class watch_set {
   /// To read notices from; negative if the kernel refused.
   int descriptor() const { return inotify_.get(); }
   std::size_t size() const { return needed_.size + precautions_.size; }
+  bool has_room_for_a_precaution() const { return precautions_.size < precautions_.limit; }
   /// The errno of the latest refusal, or 0.
   int refusal() const { return refusal_; }
 

@@ -115,6 +115,29 @@ TEST_F(storage_jobs, that_meet_a_full_queue_get_503_at_once) {
   EXPECT_TRUE(refuses(get("/volume/another"), 404));
 }
 
+TEST_F(storage_jobs, are_refused_early_while_their_queue_has_a_standing_delay) {
+  constexpr std::size_t count = 1500;
+  limit_descriptors(::getpid(), 2 * count + 1000);
+  volume_controller& volume = mount("volume", "60");
+  const auto names = write_spread(volume.backing(), count);
+  volume.backing().write("other", "other");
+  root().write("local", "local");
+  start({"--disk-timeout", "60s"});
+  volume.delay("open", 400ms);
+
+  const auto clients = request_each("/volume/", names);
+  ASSERT_TRUE(eventually([&] {
+    connect().send({.target = "/volume/other"});
+    return server().metric("storage_errors_total", {{"kind", "overload"}}) > 0;
+  }));
+  EXPECT_TRUE(asks_to_retry(get("/volume/another")));
+  EXPECT_TRUE(delivers(get("/local"), "local"));
+
+  volume.heal();
+  EXPECT_EQ(server().await_metric(0, "pool_queue_depth"), 0);
+  EXPECT_TRUE(refuses(get("/volume/another"), 404));
+}
+
 TEST_F(storage_jobs, grow_the_pool_which_later_shrinks) {
   constexpr std::size_t count = 48;
   volume_controller& volume = mount("volume");

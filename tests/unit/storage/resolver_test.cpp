@@ -43,7 +43,7 @@ class path_walk : public ::testing::Test {
   const std::string root = top / "root";
   mount_table mounts{"1 0 0:1 / " + root + "/c rw - fuse none rw\n"};
   std::vector<std::string> link_targets;
-  watch_set watches{4};
+  watch_set watches{4, 1};
   change_log changes;
 };
 
