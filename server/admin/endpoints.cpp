@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include <prometheus/text_serializer.h>
+#include <loopserve/metrics/exposition.hpp>
 
 #include "server/admin/page.hpp"
 #include "server/http/target.hpp"
@@ -51,7 +51,7 @@ http::response endpoints::scrape() const {
   metrics::families all{"loopserve"};
   from_.collect(all);
   return http::make_response(200, "text/plain; version=0.0.4; charset=utf-8",
-                             prometheus::TextSerializer{}.Serialize(std::move(all).take()));
+                             metrics::to_text(std::move(all).take()));
 }
 
 }  // namespace loopserve::admin
