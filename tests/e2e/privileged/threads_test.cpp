@@ -12,11 +12,17 @@ class thread_limit : public volume_test {
   }
 
   void TearDown() override {
+    allow("max");  // LeakSanitizer needs a thread at exit
     volume_test::TearDown();
     ::rmdir(group_.c_str());
   }
 
   void allow(const std::string& threads) const { write_file(group_ / "pids.max", threads); }
+
+  void allow_no_more() {
+    server().port();
+    allow(read_file(group_ / "pids.current"));
+  }
 
   daemon_options confined(std::vector<std::string> flags = {}) const {
     flags.insert(flags.end(),
@@ -32,13 +38,13 @@ class thread_limit : public volume_test {
       ("loop-threads-" + std::to_string(::getpid()));
 };
 
-/// As docs/http.md says.
-constexpr std::size_t least_threads = 10;
-
 TEST_F(thread_limit, too_low_to_start_is_one_clear_line) {
+  constexpr std::size_t least_threads = 10;
+  daemon_options options = confined();
+  options.environment = {"ASAN_OPTIONS=detect_leaks=0"};
   for (std::size_t threads = 1; threads < least_threads; ++threads) {
     allow(std::to_string(threads));
-    const process_result result = run_loopserve(confined());
+    const process_result result = run_loopserve(options);
     EXPECT_EQ(result.status, 1) << threads;
     EXPECT_THAT(lines_of(result.errors), ::testing::ElementsAre(HasSubstr("refused a thread")));
   }
@@ -47,8 +53,8 @@ TEST_F(thread_limit, too_low_to_start_is_one_clear_line) {
 TEST_F(thread_limit, when_reached_gives_503_and_is_reported_until_it_lifts) {
   volume_controller& volume = mount("volume");
   const std::vector<std::string> names = write_spread(volume.backing(), 4);
-  allow(std::to_string(least_threads));
   launch(confined({"--disk-timeout", "300ms"}));
+  allow_no_more();
   EXPECT_TRUE(delivers(get("/volume/" + names[0]), names[0]));
 
   volume.hang("open");
@@ -66,8 +72,8 @@ TEST_F(thread_limit, when_reached_gives_503_and_is_reported_until_it_lifts) {
 TEST_F(thread_limit, when_reached_leaves_a_thread_for_passwords) {
   const temp_dir secrets;
   const std::string entry = run_tool({"htpasswd", "-nbB", "ada", "secret"});
-  allow(std::to_string(least_threads));
   launch(confined({"--htpasswd", secrets.write("passwords", entry)}));
+  allow_no_more();
   root().write("page", "page");
   EXPECT_TRUE(delivers(get("/page", {{"Authorization", "Basic YWRhOnNlY3JldA=="}}), "page"));
 }

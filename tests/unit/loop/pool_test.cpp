@@ -89,6 +89,18 @@ TEST(pool, grows_to_its_bound_when_jobs_block_and_then_shrinks) {
   EXPECT_EQ(pool.done, 31);
 }
 
+TEST(pool, can_keep_a_thread_of_each_kind_from_the_start) {
+  pool_rig pool{{.idle_timeout = 1ms, .keep_first_threads = true}};
+  EXPECT_EQ(pool.threads(), 2);
+  for (int i = 0; i < 5; ++i) pool.submit(pool.disk, pool.hanging_job());
+  ASSERT_TRUE(pool.hang->reached_by(5));
+  pool.hang->open();
+  pool.events.run();
+  EXPECT_TRUE(soon([&] { return pool.threads() == 2; }));
+  std::this_thread::sleep_for(5ms);
+  EXPECT_EQ(pool.threads(), 2);
+}
+
 TEST(pool, a_hung_queue_with_every_thread_does_not_hold_up_another) {
   pool_rig pool{{.total_threads = 8}};
   for (int i = 0; i < 50; ++i) pool.submit(pool.disk, pool.hanging_job(), {.referenced = false});
