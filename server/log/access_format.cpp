@@ -1,6 +1,8 @@
 #include "server/log/access_format.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <charconv>
 #include <cstring>
 
@@ -34,8 +36,8 @@ bool is_plain(std::string_view text) {
   const std::size_t last = text.size() - sizeof(block);
   for (std::size_t at = 0; at < last; at += sizeof(block)) test(at);
   test(last);
-  const block none{};
-  return std::memcmp(&found, &none, sizeof found) == 0;
+  const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(found);
+  return (halves[0] | halves[1]) == 0;
 }
 
 // Each of these returns the end of what it wrote.

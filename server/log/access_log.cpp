@@ -46,7 +46,7 @@ class access_log::queue final : public record_queue {
       bytes.remove_prefix(sizeof record);
 #pragma GCC unroll 4
       for (const auto text : texts) {
-        record.*text = {bytes.data(), (record.*text).size()};
+        record.*text = bytes.substr(0, (record.*text).size());
         bytes.remove_prefix((record.*text).size());
       }
       end = formatter_.write(end, record);

@@ -18,6 +18,8 @@ namespace {
 // While records keep coming the thread is never woken: it comes by itself at this period.
 constexpr std::chrono::milliseconds batch_period{10};
 
+}  // namespace
+
 /// Gathers a batch. Unlike spdlog's console sinks, it has no global mutex and does not flush each
 /// line.
 class batch_sink final : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
@@ -44,8 +46,6 @@ class batch_sink final : public spdlog::sinks::base_sink<spdlog::details::null_m
   spdlog::memory_buf_t formatted_;
   std::string_view lines_;
 };
-
-}  // namespace
 
 struct writer::state {
   state(std::shared_ptr<record_queue> records, int fd, const char* name, const std::string& pattern)
