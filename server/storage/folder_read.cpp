@@ -10,6 +10,8 @@ namespace {
 constexpr std::size_t small_listing = 64 * 1024;
 constexpr std::size_t folder_buffer = 32 * 1024;  // the C library's
 
+}  // namespace
+
 /// A listing's text and its shares of the budgets, which go back with it.
 class budgeted_text {
  public:
@@ -47,8 +49,6 @@ class budgeted_text {
   std::uint64_t largest_;
   std::uint64_t size_ = 0;
 };
-
-}  // namespace
 
 class folder_read::scan_job final : public timed_job {
  public:
