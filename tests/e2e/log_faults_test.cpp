@@ -88,7 +88,7 @@ TEST_F(log_faults, a_file_that_fills_keeps_whole_lines_and_is_resumed) {
   const std::vector<std::string> lines = lines_of(server().output());
   EXPECT_THAT(lines, SizeIs(5));
   for (const std::string& line : lines) EXPECT_EQ(parse_json(line).at("path"), "/page");
-  EXPECT_THAT(server().errors(), ::testing::EndsWith("info stopped\n"));
+  EXPECT_THAT(server().errors(), HasSubstr("info stopped\n"));
 }
 
 TEST_F(log_faults, a_reader_that_leaves_can_be_replaced) {

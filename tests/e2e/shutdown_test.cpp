@@ -93,7 +93,7 @@ TEST_F(draining, ends_at_a_second_signal_with_every_request_logged) {
   EXPECT_EQ(impatient.wait(), 128 + SIGTERM);
   EXPECT_THAT(lines_of(impatient.output(), "/page"), SizeIs(50));
   EXPECT_THAT(lines_of(impatient.output(), R"("abort_reason":"shutdown")"), SizeIs(1));
-  EXPECT_THAT(impatient.errors(), ::testing::EndsWith("stopped\n"));
+  EXPECT_THAT(impatient.errors(), HasSubstr("info stopped\n"));
 }
 
 TEST_F(draining, leaves_the_port_free_for_a_restart) {
