@@ -1,4 +1,4 @@
-// The configurable timeouts are an hour long here, so only noticing the reset can free a connection.
+// Timeouts are an hour long here, so only noticing the reset can free a connection.
 
 #include <csignal>
 #include <list>
