@@ -165,6 +165,7 @@ class conversation final : private http::handler, private http::exchange_observe
       if (!move_on(letter, amount) && disturb(letter, amount)) record_.disturbed = true;
       turn();
     }
+    record_.closed_unread = !is_open() && client_.room == 0;
   }
 
   transcript finish() {

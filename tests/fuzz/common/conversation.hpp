@@ -29,6 +29,8 @@ struct transcript {
   std::vector<exchange> exchanges;
   /// Whether the script did more than delay and split: a reset, an early end, time or a drain.
   bool disturbed = false;
+  /// Whether the server closed the connection while the client was taking nothing.
+  bool closed_unread = false;
   /// Whether the output grew too large, so that the client gave up.
   bool too_long = false;
 };
@@ -44,7 +46,8 @@ struct transcript {
 ///     w, W  take N more bytes, or 64 N    b     have a backlog of 64 N bytes
 ///     r     let storage answer            e     end the input early
 ///     d     drain the server              x     reset the connection
-///     a     abort every connection
+///     a     abort every connection        c     have another client connect
+///     m     hold N/250 of all memory      n     offer a window of 64 N bytes above the least
 ///
 /// After that the client sends what is left, takes all that it is sent, and ends its input.
 transcript converse(std::string_view client_bytes, input script, bool plain_http2);

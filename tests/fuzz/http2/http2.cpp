@@ -174,7 +174,9 @@ void require_same(const client_view& split, const client_view& whole, const allo
 int test_http2(input bytes) {
   const std::string sent = client_bytes(input{bytes.until(script_mark)});
   const allowance allowed{sent};
-  const transcript split = converse(sent, bytes, true);
+  transcript split = converse(sent, bytes, true);
+  // The server does not wait for a client that has broken the protocol to take its GOAWAY.
+  split.disturbed |= split.closed_unread;
   const client_view seen{split, allowed};
   if (split.too_long) return useless_input;
   if (split.disturbed || bytes.empty()) return 0;
