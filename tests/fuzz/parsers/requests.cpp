@@ -55,6 +55,16 @@ void check_multipart(std::span<const http::byte_range> parts, std::size_t size) 
   require(sent.size() == body->size() && sent.ends_with("--b--\r\n"), "parts end at their length");
 }
 
+/// Without its newline.
+std::string log_line(log::access_format format, const log::access_record& record) {
+  std::vector<char> room(log::access_formatter::room_for(record.method.size() + record.path.size() +
+                                                         record.referer.size() +
+                                                         record.user_agent.size()));
+  const std::string line{room.data(), log::access_formatter{format}.write(room.data(), record)};
+  require(line.ends_with('\n'), "a line ends in a newline");
+  return line.substr(0, line.size() - 1);
+}
+
 }  // namespace
 
 void test_head(input bytes) {
@@ -205,7 +215,7 @@ void test_negotiation(input bytes) {
     require(weight == 0 || contains(lower, name) || contains(lower, "*"),
             "a coding is used only if it was offered");
     require(weight == http::accepted_codings{lower}.weight(each), "case does not matter");
-    require(http::accepted_codings{header + ',' + name + ";q=0"}.weight(each) == 0,
+    require(http::accepted_codings{fmt::format("{},{};q=0", header, name)}.weight(each) == 0,
             "a refusal is honoured");
     best = std::max(best, weight);
   }
@@ -264,8 +274,7 @@ void test_log_line(input bytes) {
                                   .path = bytes.until("|"),
                                   .referer = bytes.until("|"),
                                   .user_agent = bytes.rest()};
-  std::string json;
-  log::access_formatter{log::access_format::json}.append(json, record);
+  const std::string json = log_line(log::access_format::json, record);
   boost::json::error_code error;
   const boost::json::value read = boost::json::parse(json, error);
   require(!error && !contains_any(json, "\r\n"), "a line is one JSON value");
@@ -273,8 +282,7 @@ void test_log_line(input bytes) {
           "a field reads back as sent");
   require(!contains_any(read.at("referer").as_string(), "?#"), "a referer's query is left out");
 
-  std::string combined;
-  log::access_formatter{log::access_format::combined}.append(combined, record);
+  const std::string combined = log_line(log::access_format::combined, record);
   require(std::ranges::count(combined, '"') == 6, "no field can close its quotes");
   require(std::ranges::none_of(combined + log::one_line(record.user_agent), is_control),
           "no line can steer a terminal");

@@ -90,11 +90,13 @@ void test_byte_ring(input steps) {
       if (taken) used += prefix + queued.emplace_back(amount, mark).size();
       continue;
     }
-    const std::size_t expected = std::min(amount % 8, queued.size());
-    const std::size_t popped = ring.pop(amount % 8, [&](std::string_view record) {
+    std::size_t wanted = amount % 8 + 1;
+    const std::size_t expected = std::min(wanted, queued.size());
+    const std::size_t popped = ring.pop([&](std::string_view record) {
       require(!queued.empty() && record == queued.front(), "records come out as they went in");
       used -= prefix + record.size();
       queued.pop_front();
+      return --wanted != 0;
     });
     require(popped == expected, "every record comes out");
   }
