@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <malloc.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -18,7 +19,19 @@ namespace {
 
 constexpr int usage_status = 2;
 
+/// Makes resident memory follow what is accounted for. With an arena for each thread, what the
+/// cache frees in one is of no use to the thread that reads the next file. The threshold lies above
+/// the largest cached file, and fixing it keeps the allocator from retaining encoders and listings.
+void tune_allocator() {
+  ::mallopt(M_ARENA_MAX, 1);
+  ::mallopt(M_MMAP_THRESHOLD, 320 * 1024);
+  ::mallopt(M_TRIM_THRESHOLD, 2 * 1024 * 1024);
+  ::mallopt(M_TOP_PAD, 1024 * 1024);
+}
+
 void prepare_process() {
+  tune_allocator();
+
   // A standard stream that was left closed would otherwise be taken by a client's socket.
   // Writes to this stand-in fail, so the lines meant for the stream count as dropped.
   int fd = -1;

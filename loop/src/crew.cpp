@@ -49,9 +49,7 @@ crew::crew(std::shared_ptr<pool_links> links, std::size_t thread_limit, bool low
   for (std::atomic<bool>& room : has_room_) room = true;
 }
 
-void crew::submit(job_ticket* ticket) {
-  const std::size_t queue = ticket->queue;
-  inbox_.push(ticket);
+void crew::wake_for(std::size_t queue) {
   if (looking_.load() != 0) return;
   if (!has_room_[queue].load() || !wake_one()) links_->alert_supervisor();
 }

@@ -134,17 +134,20 @@ http::header_list file_responder::make_headers(const storage::entry& file,
   std::string type = http::media_type_of(file.path, rules_->types);
   negotiated = rules_->compression && http::is_compressible(type);
 
-  http::header_list list{
-      .content = {{"Content-Type", std::move(type)}, {"X-Content-Type-Options", "nosniff"}}};
+  // Sized for the usual case and filled by moving, since this is a good part of a miss's cost.
+  http::header_list list;
+  list.general.reserve(negotiated ? 4 : 3);
+  list.content.reserve(3);
+  list.content.push_back({"Content-Type", std::move(type)});
+  list.content.push_back({"X-Content-Type-Options", "nosniff"});
   if (why == role::error_page) {
-    list.general = {{"Cache-Control", "no-store"}};
+    list.general.push_back({"Cache-Control", "no-store"});
   } else {
-    std::string modified;
-    http::format_date(body.validators.modified, modified);
+    list.general.push_back({"ETag", body.validators.etag});
+    list.general.push_back({"Last-Modified", {}});
+    http::format_date(body.validators.modified, list.general.back().value);
     // Without `no-cache` a browser guesses how long its copy lasts, and misses the next release.
-    list.general = {{"ETag", body.validators.etag},
-                    {"Last-Modified", std::move(modified)},
-                    {"Cache-Control", "no-cache"}};
+    list.general.push_back({"Cache-Control", "no-cache"});
     if (!with) list.content.push_back({"Accept-Ranges", "bytes"});
   }
   if (with) list.content.push_back({"Content-Encoding", std::string{to_string(*with)}});

@@ -45,6 +45,7 @@ void apply_header_rules(const std::shared_ptr<const rules>& in_force, std::strin
                         caching who, http::header_list& list) {
   add_shared_cors_headers(*in_force, list);
   list.names_owner = in_force;
+  if (in_force->headers.empty()) return;
   const std::string whole = '/' + std::string{path};
   for (const header_rule& rule : in_force->headers) {
     if (::fnmatch(rule.glob.c_str(), whole.c_str(), 0) != 0) continue;

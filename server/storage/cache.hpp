@@ -31,6 +31,7 @@ class cache {
     if (used.uses < 3) ++used.uses;
   }
   std::uint64_t capacity() const { return capacity_; }
+  bool is_nearly_full() const { return size_ >= capacity_ - capacity_ / 8; }
   static bool holds(const entry& candidate) { return candidate.is_linked(); }
 
   /// Replaces the entry of the same path, which hands on its standing. May refuse.

@@ -4,7 +4,7 @@ namespace loopserve::storage {
 
 catalog::catalog(loop& owner, volume& files, cache& entries, rechecker& checks)
     : loop_{&owner},
-      inotify_{files.watches.descriptor()},
+      watches_{&files.watches},
       cache_{&entries},
       rechecker_{&checks},
       dates_{files.plan.date_records},
@@ -31,7 +31,7 @@ const std::shared_ptr<entry>* catalog::fresh(std::string_view path) {
   const time_point now = loop_->now();
   const time_point used_before = std::exchange(copy.last_used, now);
   if (copy.lacks_watch || now - copy.confirmed >= trust_period) {
-    copy.in_demand = now - used_before < rechecker_->follows_for(copy);
+    copy.in_demand = now - used_before < rechecker::follows_for(copy);
     return nullptr;
   }
   if (!rechecker::follows(copy)) rechecker_->follow(copy);
@@ -44,6 +44,8 @@ route catalog::first_route(std::string_view path) {
 }
 
 void catalog::brief(load_request& request, const entry* cached) {
+  // While nothing is being evicted, a file will probably stay until it is asked for again.
+  request.watch_file = !cache_->is_nearly_full();
   if (cached != nullptr && cached->kind == entry_kind::file) {
     request.known = cached->status;
     request.status_suffices = cached->settled;

@@ -19,7 +19,7 @@ class catalog {
  public:
   catalog(loop& owner, volume& files, cache& entries, rechecker& checks);
 
-  void drain_changes() { changes_.drain(inotify_); }
+  void drain_changes() { changes_.drain(*watches_); }
   const change_log& changes() const { return changes_; }
 
   /// The cached entry if it may be served as it is, or null. Counts as a use.
@@ -42,7 +42,7 @@ class catalog {
 
  private:
   loop* loop_;
-  int inotify_;
+  const watch_set* watches_;
   cache* cache_;
   rechecker* rechecker_;
   change_log changes_;

@@ -17,7 +17,8 @@ change_slot slot_of(int watch, std::string_view name) {
       XXH3_64bits_withSeed(name.data(), name.size(), static_cast<std::uint64_t>(watch)));
 }
 
-void change_log::drain(int inotify) {
+void change_log::drain(const watch_set& watches) {
+  const int inotify = watches.descriptor();
   if (inotify < 0) return;
   constexpr int most_reads = 32;
   constexpr std::size_t longest_event = sizeof(inotify_event) + NAME_MAX + 1;
@@ -32,6 +33,9 @@ void change_log::drain(int inotify) {
       std::memcpy(&event, &events[at], sizeof event);
       at += sizeof event;
       if ((event.mask & IN_Q_OVERFLOW) != 0) record_everything();
+      // Nothing rests on a precaution's lasting, and a scan ends so many that their slots would
+      // cover those of the whole cache.
+      if ((event.mask & IN_IGNORED) != 0 && watches.was_a_precaution(event.wd)) continue;
       record(slot_of(event.wd, event.len == 0 ? "" : &events[at]));
       if (event.len == 0 && (event.mask & IN_IGNORED) == 0) record(slot_while_watched(event.wd));
       at += event.len;

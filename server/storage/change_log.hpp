@@ -9,6 +9,8 @@
 
 #include <boost/container/small_vector.hpp>
 
+#include "server/storage/watch_set.hpp"
+
 namespace loopserve::storage {
 
 /// Stands for a name in a watched folder or, with no name, for the watched thing itself.
@@ -50,7 +52,7 @@ class change_log {
   static constexpr std::size_t bytes = slots_in_all * sizeof(moment);
 
   /// Reads what inotify has queued. Never blocks.
-  void drain(int inotify);
+  void drain(const watch_set& watches);
   void record(change_slot slot) { changed_[slot] = ++now_; }
   void record_everything() { everything_changed_ = ++now_; }
 

@@ -12,10 +12,8 @@ constexpr std::chrono::milliseconds tick_period{100};
 constexpr std::chrono::milliseconds recheck_age{600};
 constexpr std::chrono::milliseconds quick_recheck_age{800};
 constexpr std::chrono::microseconds quick_answer{20};
-// Where storage is quick, a request that has to wait for a check loses next to nothing, and its job
-// costs about as much as three checks in a batch.
+// By then an entry's checks have cost about what it costs to make one request wait for a job.
 constexpr std::chrono::seconds unused_after{6};
-constexpr std::chrono::seconds quick_unused_after{2};
 constexpr std::chrono::seconds open_file_unused_after{2};
 constexpr std::chrono::milliseconds batch_time{10};
 constexpr std::size_t largest_batch = 1024;
@@ -105,10 +103,8 @@ rechecker::rechecker(loop& owner, std::shared_ptr<volume> files, listener& told)
 
 rechecker::~rechecker() { ticker_.cancel(); }
 
-duration rechecker::follows_for(const entry& followed) const {
-  if (followed.large) return open_file_unused_after;
-  return mounts_[static_cast<std::size_t>(followed.queue)].quick ? quick_unused_after
-                                                                 : unused_after;
+duration rechecker::follows_for(const entry& followed) {
+  return followed.large ? open_file_unused_after : unused_after;
 }
 
 void rechecker::follow(entry& followed) {

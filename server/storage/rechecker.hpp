@@ -44,7 +44,7 @@ class rechecker {
   void follow(entry& followed);
   static bool follows(const entry& candidate) { return candidate.recheck.is_linked(); }
   /// For how long after its last use an entry is followed.
-  duration follows_for(const entry& followed) const;
+  static duration follows_for(const entry& followed);
 
  private:
   class batch;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <thread>
 
 #include "server/storage/file_status.hpp"
 
@@ -20,6 +21,14 @@ watch_set::watch_set(std::size_t needed, std::size_t precautions)
       refusal_{inotify_ ? 0 : errno},
       needed_{needed},
       precautions_{precautions} {}
+
+int watch_set::watch(const unique_fd& node) {
+  // Another thread may be about to remove the watch that the file had as a precaution.
+  for (;; std::this_thread::yield()) {
+    const int added = add(node, needed_);
+    if (added < 0 || !was_a_precaution(added)) return added;
+  }
+}
 
 int watch_set::add(const unique_fd& node, group& into) {
   if (!inotify_) return -1;
@@ -40,6 +49,7 @@ int watch_set::add(const unique_fd& node, group& into) {
 
 int watch_set::note_use(int watch, group& into) {
   const std::scoped_lock lock{mutex_};
+  if (was_a_precaution(watch)) return -1;
   if (const auto known = places_.find(watch); known != places_.end()) {
     known->second.in->by_use.erase(known->second.at);
     --known->second.in->size;
@@ -50,6 +60,7 @@ int watch_set::note_use(int watch, group& into) {
     return -1;
   }
   const int oldest = into.by_use.front();
+  if (&into == &precautions_) ended_[place_among_ended(oldest)] = oldest;
   places_.erase(oldest);
   into.by_use.pop_front();
   return oldest;

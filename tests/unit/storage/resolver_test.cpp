@@ -30,11 +30,11 @@ class path_walk : public ::testing::Test {
   /// Whether a walk to `path` notices what `change` does.
   template <class Change>
   bool notices(std::string_view path, Change change) {
-    changes.drain(watches.descriptor());
+    changes.drain(watches);
     moment since = changes.now();
     const resolution found = walk_to(path);
     change();
-    changes.drain(watches.descriptor());
+    changes.drain(watches);
     return !changes.still_holds(found.rests_on, since);
   }
 
@@ -104,6 +104,13 @@ TEST_F(path_walk, rests_on_every_name_that_it_used_and_no_other) {
   EXPECT_TRUE(notices("link/f", [&] { folder.write("root/a/b/f", "new"); }));
   EXPECT_TRUE(notices("link/none", [&] { folder.write("root/a/b/none", "created"); }));
   EXPECT_TRUE(notices("link/f", [&] { fs::rename(root + "/a", root + "/moved"); }));
+}
+
+TEST_F(path_walk, does_not_count_the_loss_of_a_precaution_as_any_change) {
+  for (const char* path : {"a/f", "a/b/f"}) watches.watch_as_precaution(walk_to(path).node);
+  changes.drain(watches);
+  EXPECT_EQ(watches.size(), 4U);
+  EXPECT_EQ(changes.now(), 0U);
 }
 
 TEST_F(path_walk, counts_the_loss_of_a_watch_as_a_change) {

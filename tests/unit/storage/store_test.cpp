@@ -24,7 +24,7 @@ class small_store : public ::testing::Test {
 
   static store_options options_for(const testing::temp_dir& folder) {
     return {.root = folder / "root",
-            .cache_size = 32U << 20U,
+            .cache_size = 1U << 20U,
             .secrets = {folder.write("root/a/b/token", "secret")},
             .work_memory = 0,
             .most_open_files = 0};
@@ -78,6 +78,7 @@ TEST_F(small_store, reads_far_more_at_once_than_its_memory_holds) {
   for (int file = 0; file < 60; ++file) top.write("root/" + std::to_string(file), content);
   waiters.reserve(60);
   for (int file = 0; file < 60; ++file) waiters.push_back(ask(std::to_string(file)));
+  events.pool().wake(files.root_queue());
   while (files.work_memory()->refusals() == 0) std::this_thread::yield();
 
   for (const auto& each : waiters) {
@@ -217,7 +218,7 @@ TEST_F(small_store, does_not_go_on_with_a_root_that_was_moved_or_removed) {
 
 TEST_F(small_store, sees_a_write_through_a_new_link_to_a_file_that_got_no_watch) {
   for (int file = 0; file < 100; ++file) {
-    top.write("root/" + std::to_string(file), "old");
+    top.write("root/" + std::to_string(file), std::string(20'000, 'x'));
     get(std::to_string(file));
   }
   ASSERT_TRUE(await(*ask("98")).found->lacks_watch);
