@@ -31,8 +31,10 @@ std::uint64_t cache::hash_of(std::string_view path) const {
 
 std::uint64_t cache::cost_of(const entry& held) {
   constexpr std::uint64_t tables_and_allocator = 256;
+  const std::uint64_t content = held.bytes ? held.size : 0;
+  const std::uint64_t gaps_in_the_heap = content / 16;
   return sizeof(entry) + tables_and_allocator + held.path.size() + held.presentation_bytes +
-         (held.bytes ? held.size : 0);
+         content + gaps_in_the_heap;
 }
 
 const std::shared_ptr<entry>* cache::find(std::string_view path) const {
