@@ -12,6 +12,10 @@ constexpr std::size_t folder_buffer = 32 * 1024;  // the C library's
 
 }  // namespace
 
+struct refused_listing {
+  failure why;
+};
+
 /// A listing's text and its shares of the budgets, which go back with it.
 class budgeted_text {
  public:
@@ -21,14 +25,14 @@ class budgeted_text {
         largest_{
             std::min(from.listing_memory->limit(), from.memory->limit(priority::low) / 8 * 7)} {}
 
-  /// Each of these throws `failure` if there is no room.
+  /// Each of these throws refused_listing if there is no room.
   void reserve(std::size_t bytes) {
     size_ += bytes;
-    if (size_ > largest_) throw failure::too_large;
+    if (size_ > largest_) throw refused_listing{failure::too_large};
     const bool small = size_ <= small_listing;
     if (!work.grow_to(folder_buffer + size_, small ? priority::middle : priority::low) ||
         (!small && !listings_.grow_to(size_, priority::high))) {
-      throw failure::no_memory;
+      throw refused_listing{failure::no_memory};
     }
   }
 
@@ -91,7 +95,7 @@ class folder_read::scan_job final : public timed_job {
     try {
       // The folder, and a walk to where a link leads.
       if (!descriptors.grow_to(1 + volume_->descriptors_of_a_job(), priority::middle)) {
-        throw failure::no_descriptors;
+        throw refused_listing{failure::no_descriptors};
       }
       held->reserve(0);
       auto items = scan_folder(*volume_, path_, options_.dotfiles, [&](const folder_item& item) {
@@ -104,8 +108,8 @@ class folder_read::scan_job final : public timed_job {
       work_ = std::move(held->work);
     } catch (const os_error& refusal) {
       error_ = refusal.code;
-    } catch (const failure& why) {
-      made_.failed = why;
+    } catch (const refused_listing& refusal) {
+      made_.failed = refusal.why;
     }
   }
 
