@@ -17,7 +17,7 @@ fuzz_one() {
   local log=$repo/build/fuzz/$1.log launcher=(setarch -R)
   mkdir -p "$2"
   write_seeds "$1" "$2"
-  # The fuzzer learns from compared pointers too, so only fixed addresses make a run repeatable.
+  # The fuzzer learns from compared pointers too, so fixed addresses make runs more alike.
   if ! "${launcher[@]}" true 2>/dev/null; then
     say "this system keeps addresses random, so runs will differ"
     launcher=()
@@ -33,12 +33,12 @@ fuzz_one() {
 
 fuzz() {
   local targets=() flags=(-max_total_time=600) corpora=${FUZZ_CORPUS:-$repo/build/fuzz/corpus}
-  local target repeatable=false
+  local target from_seeds=false
   while (($# > 0)); do
     [[ $1 != -* || ${2:-} =~ ^[1-9][0-9]*$ ]] || die "use --seconds N or --runs N"
     case $1 in
-      --seconds) flags=("-max_total_time=$2") repeatable=false && shift ;;
-      --runs) flags=("-runs=$2" -seed=1) repeatable=true && shift ;;
+      --seconds) flags=("-max_total_time=$2") from_seeds=false && shift ;;
+      --runs) flags=("-runs=$2" -seed=1) from_seeds=true && shift ;;
       *)
         [[ -f $repo/tests/fuzz/$1/seeds ]] || die "$1 is not a target; see tests/fuzz"
         targets+=("$1")
@@ -49,7 +49,7 @@ fuzz() {
   if ((${#targets[@]} == 0)); then
     for target in "$repo"/tests/fuzz/*/seeds; do targets+=("$(basename "${target%/*}")"); done
   fi
-  if $repeatable; then
+  if $from_seeds; then
     corpora=$repo/build/fuzz/from-seeds
     rm -rf "$corpora"
   fi
