@@ -32,10 +32,7 @@ class multipart_body final : public body_source {
   }
 
   body_step pull(const direct_socket& socket, std::size_t room) override {
-    if (left_ == 0) {
-      if (next_ < parts_.size()) left_ = parts_[next_].length;
-      return {.bytes = {texts_, (*texts_)[next_++]}};
-    }
+    if (left_ == 0) return with_next_text({});
     const byte_range part = parts_[next_ - 1];
     if (options_.in_memory.owner) {
       left_ = 0;
@@ -46,10 +43,16 @@ class multipart_body final : public body_source {
     body_step step = source_->pull(socket, room);
     left_ -= step.sent + step.bytes.view.size();
     if (left_ == 0) time_ = time_ + std::exchange(source_, nullptr)->time();
-    return step;
+    return step.sent != 0 && left_ == 0 ? with_next_text(std::move(step)) : step;
   }
 
  private:
+  body_step with_next_text(body_step step) {
+    if (next_ < parts_.size()) left_ = parts_[next_].length;
+    step.bytes = {texts_, (*texts_)[next_++]};
+    return step;
+  }
+
   std::vector<byte_range> parts_;
   multipart_options options_;
   // What comes before each part, and after the last.

@@ -42,7 +42,8 @@ class file_stream final : public http::body_source, private waker {
     http::body_step step = std::exchange(ready_, {});
     const bool nothing_to_act_on =
         step.bytes.view.empty() && !step.socket_full && step.failure == http::abort_reason::none;
-    if (!nothing_to_act_on || deadline_.active()) return step;
+    unsent_ -= step.sent + step.bytes.view.size();
+    if (!nothing_to_act_on || deadline_.active() || unsent_ == 0) return step;
     step.socket_full = room == 0;
     if (room != 0) ask_for_slice(socket, room);
     return step;
@@ -66,7 +67,7 @@ class file_stream final : public http::body_source, private waker {
 
     /// Returns the most that the slice can take of memory.
     std::size_t prepare(const http::direct_socket& socket, std::size_t room) {
-      socket_ = reader.can_send() ? socket : nullptr;
+      socket_ = socket;
       room_ = room;
       reset_times();
       return reader.largest_slice(socket_ != nullptr, room);
@@ -154,6 +155,7 @@ class file_stream final : public http::body_source, private waker {
   stream_context context_;
   waker* waker_;
   std::uint64_t size_;
+  std::uint64_t unsent_ = size_;
   std::size_t promised_ = 0;
   std::size_t kept_ = 0;
   std::shared_ptr<slice_job> job_;

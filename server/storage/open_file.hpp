@@ -58,6 +58,9 @@ struct open_file {
   /// Set by the first download to find it changed, so that no other starts on it.
   mutable std::atomic<bool> spoiled{false};
 
+  /// Whether the last piece that any download took came without delay.
+  mutable std::atomic<bool> was_quick{false};
+
   /// The loop's own: slices of this file on the pool, and the downloads that wait to add theirs.
   mutable std::size_t slices_out = 0;
   mutable std::list<waker*> held_back;

@@ -1,18 +1,26 @@
 #include "server/storage/slice_reader.hpp"
 
 #include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
 
 #include <algorithm>
 #include <array>
 
+#include "server/storage/page_pipe.hpp"
+
 namespace loopserve::storage {
 namespace {
 
 constexpr std::uint64_t copied_piece = 128 * 1024;
 constexpr std::uint64_t fast_copied_piece = 2 * copied_piece;
-constexpr std::uint64_t copied_tail = 1024;
+// What sendfile leaves, and too little to be worth a pipe.
+constexpr std::uint64_t copied_end = 1024;
+// A download that outlasts the socket's buffer goes out in fewer packets if only full ones are
+// sent.
+constexpr std::uint64_t corked_from = 4 * 1024 * 1024;
 constexpr std::uint64_t sent_piece = 1024 * 1024;
 constexpr std::chrono::milliseconds longest_slice_time{10};
 
@@ -38,8 +46,6 @@ slice_reader::slice_reader(std::shared_ptr<const open_file> file, http::byte_ran
       end_{part.offset + part.length},
       zero_copy_{may_lend_pages(last_seen_)} {}
 
-bool slice_reader::can_send() const { return left() > (zero_copy_ ? copied_tail : copied_piece); }
-
 std::size_t slice_reader::largest_slice(bool sent, std::size_t room) const {
   return std::min({left(), room, sent ? room : fast_copied_piece});
 }
@@ -49,11 +55,15 @@ std::size_t slice_reader::memory() const { return piece_ ? fast_copied_piece : 0
 http::body_step slice_reader::advance(const http::direct_socket& socket, std::size_t room) {
   http::body_step step;
   try {
-    if (!socket || send(socket->get(), room, step)) copy(step, room);
-    if (step.failure == http::abort_reason::none && !file_->is_intact(last_seen_)) {
-      step.failure = http::abort_reason::changed;
+    if (socket) {
+      send(socket->get(), room, step);
+    } else {
+      step.bytes = copy(room);
     }
-    zero_copy_ = zero_copy_ && may_lend_pages(last_seen_);
+    if (!socket || left() != 0) check_file();
+  } catch (const file_changed&) {
+    file_->spoiled = true;
+    step.failure = http::abort_reason::changed;
   } catch (const os_error& failure) {
     error_ = failure.code;
     step.failure = http::abort_reason::storage;
@@ -61,77 +71,99 @@ http::body_step slice_reader::advance(const http::direct_socket& socket, std::si
   return step;
 }
 
-bool slice_reader::send(int socket, std::size_t room, http::body_step& step) {
-  const time_point start = clock::now();
-  for (time_point before = start; left() > copied_tail;) {
-    if (step.sent >= room || before - start >= longest_slice_time) return false;
-    if (is_slow()) read_ahead();
-    const std::size_t wanted = std::min(
-        {left() - copied_tail, room - step.sent, proved_fast() ? sent_piece : copied_piece});
-    const ssize_t sent = send_piece(socket, wanted);
-    if (sent <= 0) return explain_unsent(sent == 0 ? 0 : errno, step);
+void slice_reader::check_file() {
+  if (!file_->is_intact(last_seen_)) throw file_changed{};
+  zero_copy_ = zero_copy_ && may_lend_pages(last_seen_);
+}
 
+void slice_reader::send(int socket, std::size_t room, http::body_step& step) {
+  // A short slice is waited for to the last byte, which a cork would hold back.
+  if (corked_ || left() >= corked_from) cork(socket, room >= fast_copied_piece);
+  const time_point start = clock::now();
+  for (time_point before = start; left() != 0; before = note_pace(before)) {
+    if (step.sent == room || before - start >= longest_slice_time) return;
+    if (is_slow()) read_ahead();
+    const ssize_t sent =
+        send_piece(socket, std::min(room - step.sent, proved_fast() ? sent_piece : copied_piece));
+    if (sent < 0) {
+      step.socket_full = errno == EAGAIN;
+      if (!step.socket_full) step.failure = http::abort_reason::client;
+      return;
+    }
     offset_ += static_cast<std::uint64_t>(sent);
     step.sent += static_cast<std::uint64_t>(sent);
-    before = note_pace(before);
   }
-  return true;
+  cork(socket, false);
 }
 
-ssize_t slice_reader::send_piece(int socket, std::size_t size) const {
+void slice_reader::cork(int socket, bool on) {
+  if (std::exchange(corked_, on) == on) return;
+  const int value = on ? 1 : 0;
+  ::setsockopt(socket, IPPROTO_TCP, TCP_CORK, &value, sizeof value);
+}
+
+ssize_t slice_reader::send_piece(int socket, std::size_t size) {
+  if (!zero_copy_ || left() <= copied_end) return send_copy(socket, size);
+  if (left() <= std::min(size, page_pipe::capacity)) return lend_last_piece(socket);
+
   auto position = static_cast<off_t>(offset_);
-  if (zero_copy_) return ::sendfile(socket, file_->fd.get(), &position, size);
-  // What the socket refuses is read again later, so a slow client holds no memory of ours.
-  std::array<char, 64 * 1024> bytes;
-  const ssize_t got =
-      ::pread(file_->fd.get(), bytes.data(), std::min(size, bytes.size()), position);
-  if (got <= 0) return got;
-  return ::send(socket, bytes.data(), static_cast<std::size_t>(got), MSG_NOSIGNAL);
-}
-
-bool slice_reader::explain_unsent(int error, http::body_step& step) {
-  if (error == EAGAIN) {
-    step.socket_full = true;
-  } else if (error == EPIPE || error == ECONNRESET) {
-    step.failure = http::abort_reason::client;
-  } else {
-    // The file has ended early, has failed, or does not support sendfile. A plain read tells which.
-    zero_copy_ = false;
-    return true;
+  const ssize_t sent =
+      ::sendfile(socket, file_->fd.get(), &position, std::min(size, left() - copied_end));
+  if (sent > 0 || (sent < 0 && (errno == EAGAIN || errno == EPIPE || errno == ECONNRESET))) {
+    return sent;
   }
-  return false;
+  // The file has ended early, has failed, or does not support sendfile. A plain read tells which.
+  zero_copy_ = false;
+  return send_copy(socket, size);
 }
 
-void slice_reader::copy(http::body_step& step, std::size_t room) {
+ssize_t slice_reader::lend_last_piece(int socket) {
+  page_pipe& pages = page_pipe::of_this_thread();
+  if (!pages.take(file_->fd.get(), offset_, left())) return send_copy(socket, left());
+  check_file();
+  return pages.send_to(socket);
+}
+
+// What the socket refuses is read again later, so a slow client holds no memory of ours.
+ssize_t slice_reader::send_copy(int socket, std::size_t size) {
+  std::array<char, 64 * 1024> bytes;
+  size = std::min({size, left(), bytes.size()});
+  // At the end of the buffer, so that a short piece touches little of the stack.
+  char* const start = &bytes[bytes.size() - size];
+  read_piece(start, size);
+  if (size == left()) check_file();
+  return ::send(socket, start, size, MSG_NOSIGNAL);
+}
+
+http::shared_bytes slice_reader::copy(std::size_t room) {
   if (is_slow()) read_ahead();
   const time_point before = clock::now();
-  const std::size_t wanted =
+  const std::size_t size =
       std::min<std::uint64_t>({left(), room, proved_fast() ? fast_copied_piece : copied_piece});
   // malloc gives the largest pieces back to the kernel, so a new one costs a fault for each page.
   // Those are reused; a smaller one goes as soon as it is sent.
   std::shared_ptr<char[]> piece = std::exchange(piece_, nullptr);
-  if (wanted != fast_copied_piece || piece.use_count() != 1) {
-    piece = std::make_shared_for_overwrite<char[]>(wanted);
+  if (size != fast_copied_piece || piece.use_count() != 1) {
+    piece = std::make_shared_for_overwrite<char[]>(size);
   }
-  if (wanted == fast_copied_piece) piece_ = piece;
-  std::size_t size = wanted;
-  if (const int error = read_at(file_->fd.get(), offset_, piece.get(), size)) throw os_error{error};
-  if (size < wanted) {
-    file_->spoiled = true;
-    step.failure = http::abort_reason::changed;
-    return;
-  }
+  if (size == fast_copied_piece) piece_ = piece;
+  read_piece(piece.get(), size);
   offset_ += size;
-  step.bytes = {piece, {piece.get(), size}};
   note_pace(before);
+  return {piece, {piece.get(), size}};
+}
+
+void slice_reader::read_piece(char* into, std::size_t size) const {
+  std::size_t got = size;
+  if (const int error = read_at(file_->fd.get(), offset_, into, got)) throw os_error{error};
+  if (got < size) throw file_changed{};
 }
 
 time_point slice_reader::note_pace(time_point since) {
   const time_point now = clock::now();
-  if (now - since >= slow_piece) {
-    slow_until_ = offset_ + 4 * read_ahead_window;
-  }
-  started_ = true;
+  const bool quick = now - since < slow_piece;
+  if (!quick) slow_until_ = offset_ + 4 * read_ahead_window;
+  file_->was_quick.store(quick, std::memory_order_relaxed);
   return now;
 }
 

@@ -11,14 +11,12 @@ namespace loopserve::storage {
 
 /// The blocking half of a download: one pool thread at a time moves it on by a slice.
 ///
-/// The last bytes are always copied, and handed over only after the file was found intact. So a
-/// client never gets the whole length of a file that changed under it.
+/// The last piece is taken from the file first, and handed over only after the file was found
+/// intact. So a client never gets the whole length of a file that changed under it.
 class slice_reader {
  public:
   slice_reader(std::shared_ptr<const open_file> file, http::byte_range part);
 
-  /// Whether the next slice is worth sending to a socket from the pool.
-  bool can_send() const;
   /// With a socket, sends until that is full or the slice is spent; otherwise copies a piece.
   /// Either is of up to `room` bytes.
   http::body_step advance(const http::direct_socket& socket, std::size_t room);
@@ -32,17 +30,25 @@ class slice_reader {
   int error() const { return error_; }
 
  private:
-  /// Returns whether the rest should now be copied.
-  bool send(int socket, std::size_t room, http::body_step& step);
-  /// Like sendfile, with or without a copy.
-  ssize_t send_piece(int socket, std::size_t size) const;
-  bool explain_unsent(int error, http::body_step& step);
-  void copy(http::body_step& step, std::size_t room);
+  /// Thrown when the file is no longer the one that the response began with.
+  struct file_changed {};
+
+  void send(int socket, std::size_t room, http::body_step& step);
+  /// These return what send(2) would.
+  ssize_t send_piece(int socket, std::size_t size);
+  ssize_t lend_last_piece(int socket);
+  ssize_t send_copy(int socket, std::size_t size);
+  void cork(int socket, bool on);
+
+  http::shared_bytes copy(std::size_t room);
+  void read_piece(char* into, std::size_t size) const;
+  void check_file();
+
   /// Judges storage by a piece begun at `since`. Returns the time.
   time_point note_pace(time_point since);
   bool is_slow() const { return offset_ < slow_until_; }
   /// Until storage has proved fast, a piece is small enough to arrive within the disk timeout.
-  bool proved_fast() const { return started_ && !is_slow(); }
+  bool proved_fast() const { return !is_slow() && file_->was_quick; }
   void read_ahead();
   std::uint64_t left() const { return end_ - offset_; }
 
@@ -54,7 +60,7 @@ class slice_reader {
   std::uint64_t announced_ = 0;  // how far the kernel has been asked to read ahead
   std::uint64_t slow_until_ = 0;
   bool zero_copy_;
-  bool started_ = false;
+  bool corked_ = false;
   int error_ = 0;
 };
 

@@ -64,6 +64,7 @@ transfer::progress transfer::send() {
 
     const http::body_step step = exchange_.pull(out_->socket().direct(), out_->room());
     if (step.failure != http::abort_reason::none) return end(step.failure);
+    if (exchange_.body_left() == 0) continue;
     if (step.socket_full) return progress::needs_client;
     if (exchange_.held().view.empty()) return progress::needs_storage;
   }
@@ -77,7 +78,9 @@ std::optional<transfer::progress> transfer::write_held() {
 
   const std::array pieces{iovec{head_.data(), head_.size()},
                           iovec{const_cast<char*>(body.data()), body.size()}};
-  const bool head_alone = body.empty() && exchange_.body_left() != 0;
+  // While memory is tight, nothing follows until the socket has sent all that it has.
+  const bool head_alone =
+      body.empty() && exchange_.body_left() != 0 && !out_->host().memory.is_tight();
   const write_result written = out_->write(pieces, head_alone);
   if (written.failed) return end(http::abort_reason::client);
   if (!exchange_.has_first_byte()) exchange_.note_first_byte(out_->host().events.read_clock());
