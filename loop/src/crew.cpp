@@ -1,5 +1,6 @@
 #include "crew.hpp"
 
+#include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -13,6 +14,8 @@ namespace loopserve::detail {
 namespace {
 
 constexpr std::size_t word_bits = 64;
+// A job this long is worth the cost of waking a thread for it.
+constexpr duration run_per_thread = std::chrono::microseconds{50};
 
 // Jobs that ended after their loop. Their destructors belong on the loop's thread, so they never
 // run; this keeps them reachable, for leak checkers.
@@ -27,6 +30,13 @@ void lower_own_priority() {
   constexpr int steps = 10;
   const auto self = static_cast<id_t>(::gettid());
   ::setpriority(PRIO_PROCESS, self, ::getpriority(PRIO_PROCESS, self) + steps);
+}
+
+// A worker that is woken on the loop's core then leaves it to finish its turn, and finds all the
+// turn's jobs waiting. Its share of the CPU stays the same.
+void wait_for_the_core() {
+  const sched_param none{};
+  if (::sched_getscheduler(0) == SCHED_OTHER) ::sched_setscheduler(0, SCHED_BATCH, &none);
 }
 
 void run_job(job_ticket& ticket, fast_clock& time) {
@@ -66,10 +76,10 @@ std::size_t crew::ceiling(std::size_t queue) const {
 }
 
 std::size_t crew::allowance(std::size_t queue) const {
-  // A job this long is worth the cost of waking a thread for it.
-  constexpr duration run_per_thread = std::chrono::microseconds{50};
   const lane& line = lanes_[queue];
-  const auto for_speed = static_cast<std::size_t>(line.typical_run / run_per_thread);
+  const std::size_t for_speed =
+      std::max(std::min(static_cast<std::size_t>(line.typical_run / run_per_thread), cores_ - 1),
+               static_cast<std::size_t>(line.typical_sleep / run_per_thread));
   return std::min(ceiling(queue), 1 + for_speed + line.blocked * 4);
 }
 
@@ -141,11 +151,14 @@ bool crew::held_back() const {
 }
 
 void crew::work(std::size_t index) {
+  wait_for_the_core();
   if (low_priority_) lower_own_priority();
   worker& self = workers_[index];
   fast_clock time;
   spin_policy patience;
   std::unique_lock lock{mutex_};
+  self.id = ::gettid();
+  time_point last_told;
   bool wanted = true;
   while (wanted && !closing_) {
     sort_inbox();
@@ -165,6 +178,7 @@ void crew::work(std::size_t index) {
       lock.unlock();
       links_->announce_returns();
       wanted = rest(index);
+      last_told = time.now();
       lock.lock();
       continue;
     }
@@ -175,13 +189,22 @@ void crew::work(std::size_t index) {
     recruit();
     if (held_back()) links_->alert_supervisor();
     ticket->worker = static_cast<std::uint32_t>(low_priority_ ? ~index : index);
+    const bool takes_long = lanes_[ticket->queue].typical_run >= run_per_thread;
+    const bool keeps_results = may_keep_results(*ticket, last_told);
     lock.unlock();
-    links_->announce_returns();
+    if (keeps_results) {
+      links_->alert_supervisor();  // which tells the loop, should this job block after all
+    } else {
+      links_->announce_returns();
+      last_told = ticket->began;
+    }
+    const long sleeps_before = takes_long ? times_slept() : 0;
     run_job(*ticket, time);
+    const bool slept = takes_long && times_slept() != sleeps_before;
     patience.job_ran();
     lock.lock();
     ++looking_;
-    finish(self);
+    finish(self, slept);
   }
   self.exists = false;
   --threads_;
@@ -220,7 +243,14 @@ job_ticket* crew::start_next(worker& self, time_point now) {
   return nullptr;
 }
 
-void crew::finish(worker& self) {
+// On a core that it shares with the loop, a worker that reported each job would lose it each time.
+bool crew::may_keep_results(const job_ticket& next, time_point last_told) const {
+  const lane& line = lanes_[next.queue];
+  return !links_->returned.empty() && line.blocked == 0 && line.typical_sleep < run_per_thread &&
+         next.began + line.typical_run < last_told + tick;
+}
+
+void crew::finish(worker& self, bool slept) {
   // Capped, so that one job that hung for a minute is soon forgotten.
   constexpr duration longest_counted = std::chrono::milliseconds{50};
   job_ticket* ticket = std::exchange(self.ticket, nullptr);
@@ -231,6 +261,7 @@ void crew::finish(worker& self) {
   if (self.epoch != line.epoch) --line.blocked;
   const duration ran = std::min(ticket->ended - ticket->began, longest_counted);
   line.typical_run += (ran - line.typical_run) / 16;
+  line.typical_sleep += ((slept ? ran : duration::zero()) - line.typical_sleep) / 16;
   if (std::exchange(self.stuck, false)) status_of(queue).stuck.subtract(1);
   status_of(queue).finished.add(1);
   publish_room(queue);
@@ -280,6 +311,7 @@ duration crew::supervise(std::vector<stuck_job>& newly_stuck) {
     next_stuck_check_ = now + check_gap;
   }
   while (recruit() != 0) {
+    links_->supervisor_acted = true;
     if (!hire(lock)) return retry_after_refusal;
   }
   if (sweep || held_back()) return tick;
@@ -287,13 +319,26 @@ duration crew::supervise(std::vector<stuck_job>& newly_stuck) {
 }
 
 void crew::notice_blocking(time_point now) {
+  // After that, a job holds up the others as much as if it slept.
+  constexpr duration longest_computation = std::chrono::milliseconds{20};
   for_each_bit(backlogged_, [&](std::size_t queue) {
     lane& line = lanes_[queue];
     if (line.running < allowance(queue) || now - line.last_start < tick / 2) return;
+    if (now - line.last_start < longest_computation && is_computing(queue)) return;
+    links_->supervisor_acted = true;
     line.blocked = line.running;
     ++line.epoch;
     publish_room(queue);
   });
+}
+
+// Asks about one thread only, so that a look stays cheap.
+bool crew::is_computing(std::size_t queue) const {
+  const auto found = std::ranges::find_if(workers_, [&](const worker& each) {
+    return each.ticket != nullptr && each.ticket->queue == queue &&
+           each.epoch == lanes_[queue].epoch;
+  });
+  return found != workers_.end() && thread_state(open_task_file(found->id, "stat")) == 'R';
 }
 
 void crew::find_stuck(time_point now, std::vector<stuck_job>& newly_stuck) {

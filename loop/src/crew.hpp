@@ -27,6 +27,8 @@ struct pool_links {
   doorbell supervisor_bell;
   /// The supervisor will look at the queues within a tick, without being rung.
   std::atomic<bool> supervisor_alert{false};
+  /// The supervisor's own: it has added a thread, or found some blocked.
+  bool supervisor_acted = false;
 
   /// Call after returning tickets, once the crew's mutex is released.
   void announce_returns() const {
@@ -41,14 +43,16 @@ struct pool_links {
 /// Worker threads of one priority, and the queues that they serve.
 ///
 /// A queue is allowed as many threads as its jobs' recent running time calls for: one if they take
-/// microseconds, so that a burst costs one wake-up. When its running jobs all turn out to be
-/// blocked, the supervisor raises the allowance fivefold, tick after tick.
+/// microseconds, so that a burst costs one wake-up; and no more than there are cores, unless they
+/// sleep. When its running jobs all turn out to be blocked, the supervisor raises the allowance
+/// fivefold, tick after tick.
 ///
 /// The workers and the supervisor share a mutex. The loop never takes it.
 class crew : public std::enable_shared_from_this<crew> {
  public:
   /// How long a queue may go without starting a job before its running ones count as blocked.
   static constexpr duration tick = std::chrono::microseconds{400};
+  static constexpr duration longest_tick = 8 * tick;
 
   crew(std::shared_ptr<pool_links> links, std::size_t thread_limit, bool low_priority);
 
@@ -75,6 +79,7 @@ class crew : public std::enable_shared_from_this<crew> {
     std::size_t blocked = 0;  // those of `running` that started before the current epoch
     std::uint64_t epoch = 0;
     duration typical_run{};
+    duration typical_sleep{};  // the same, with a job that never slept counted as zero
     time_point last_start;
   };
 
@@ -82,6 +87,7 @@ class crew : public std::enable_shared_from_this<crew> {
     doorbell bell;
     job_ticket* ticket = nullptr;
     std::uint64_t epoch = 0;
+    pid_t id = 0;
     bool exists = false;
     bool stuck = false;
   };
@@ -101,16 +107,19 @@ class crew : public std::enable_shared_from_this<crew> {
 
   void work(std::size_t index);
   job_ticket* start_next(worker& self, time_point now);
-  void finish(worker& self);
+  bool may_keep_results(const job_ticket& next, time_point last_told) const;
+  void finish(worker& self, bool slept);
   bool rest(std::size_t index);
 
   void notice_blocking(time_point now);
+  bool is_computing(std::size_t queue) const;
   void find_stuck(time_point now, std::vector<stuck_job>& newly_stuck);
   bool hire(std::unique_lock<std::mutex>& lock);
 
   std::shared_ptr<pool_links> links_;
   std::size_t thread_limit_;
   bool low_priority_;
+  std::size_t cores_ = usable_cores();
 
   ticket_mailbox inbox_;
   /// Workers that are awake or have been rung, and will see the inbox before they run or rest.

@@ -1,6 +1,5 @@
 #include "pool_core.hpp"
 
-#include <sched.h>
 #include <sys/prctl.h>
 
 #include <algorithm>
@@ -24,11 +23,7 @@ namespace detail {
 
 namespace {
 
-std::size_t spare_cores() {
-  cpu_set_t usable;
-  const int cores = ::sched_getaffinity(0, sizeof usable, &usable) == 0 ? CPU_COUNT(&usable) : 1;
-  return static_cast<std::size_t>(std::clamp(cores - 1, 1, 4));
-}
+std::size_t spare_cores() { return std::clamp<std::size_t>(usable_cores() - 1, 1, 4); }
 
 bool has_work(const queue_status& queue, std::uint64_t answers) {
   return queue.submitted.get() - queue.dropped.get() != answers;
@@ -181,6 +176,7 @@ void pool_core::supervise() {
   ::prctl(PR_SET_TIMERSLACK, 10'000UL);
   std::vector<stuck_job> newly_stuck;
   bool just_alerted = false;
+  duration gap = crew::tick;
   while (!closing_.load()) {
     duration pause = std::min(blocking_crew_->supervise(newly_stuck),  //
                               cpu_crew_->supervise(newly_stuck));
@@ -198,7 +194,13 @@ void pool_core::supervise() {
       continue;
     }
     if (pause <= crew::tick) links_->supervisor_alert.store(true);
+
+    // Each look takes the core from a worker, so they grow rarer while none finds anything to do.
+    if (std::exchange(links_->supervisor_acted, false)) gap = crew::tick;
+    if (pause <= crew::tick) pause = std::exchange(gap, std::min(2 * gap, crew::longest_tick));
+    const time_point before = clock::now();
     just_alerted = links_->supervisor_bell.wait(std::min<duration>(pause, std::chrono::hours{1}));
+    if (clock::now() - before > 4 * crew::longest_tick) gap = crew::tick;
   }
 }
 

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <sched.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -34,6 +36,28 @@ std::string read_kernel_file(const unique_fd& file) {
     if (static_cast<std::size_t>(got) < block.size() / 4) break;
   }
   return text;
+}
+
+unique_fd open_task_file(pid_t thread, const char* file) {
+  return open_to_read("/proc/self/task/" + std::to_string(thread) + '/' + file);
+}
+
+char thread_state(const unique_fd& stat) {
+  const std::string text = read_kernel_file(stat);
+  const std::size_t name_end = text.rfind(')');
+  return name_end != std::string::npos && name_end + 2 < text.size() ? text[name_end + 2] : '\0';
+}
+
+long times_slept() {
+  rusage used{};
+  ::getrusage(RUSAGE_THREAD, &used);
+  return used.ru_nvcsw;
+}
+
+std::size_t usable_cores() {
+  cpu_set_t usable;
+  const int cores = ::sched_getaffinity(0, sizeof usable, &usable) == 0 ? CPU_COUNT(&usable) : 1;
+  return static_cast<std::size_t>(cores);
 }
 
 void futex_wait(std::atomic<std::uint32_t>& word, std::uint32_t expected, duration timeout) {

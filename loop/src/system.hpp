@@ -38,6 +38,14 @@ unique_fd open_to_read(const std::string& path);
 /// The present contents of an open /proc or /sys file; empty if it cannot be read.
 std::string read_kernel_file(const unique_fd& file);
 
+unique_fd open_task_file(pid_t thread, const char* file);
+/// The letter in a thread's open `stat` file, such as R for running or ready to; 0 if unknown.
+char thread_state(const unique_fd& stat);
+/// How often the calling thread has gone to sleep.
+long times_slept();
+/// Those that the process may run on.
+std::size_t usable_cores();
+
 /// Sleeps while `word` holds `expected`, for at most `timeout`. May return early.
 void futex_wait(std::atomic<std::uint32_t>& word, std::uint32_t expected, duration timeout);
 void futex_wake(std::atomic<std::uint32_t>& word);

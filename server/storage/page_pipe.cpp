@@ -6,25 +6,44 @@
 #include <array>
 
 namespace loopserve::storage {
+namespace {
+
+// What the kernel allows a process without privileges.
+constexpr std::size_t largest_pipe = 1024 * 1024;
+
+std::size_t space_for(std::uint64_t offset, std::size_t size) {
+  static const auto page = static_cast<std::size_t>(::getpagesize());
+  return offset % page + size;
+}
+
+}  // namespace
 
 page_pipe& page_pipe::of_this_thread() {
   thread_local page_pipe own;
   return own;
 }
 
-bool page_pipe::open() {
-  std::array<int, 2> ends{-1, -1};
-  const bool opened = ::pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) == 0;
-  out_ = unique_fd{ends[0]};
-  in_ = unique_fd{ends[1]};
-  held_ = 0;
-  if (opened) ::fcntl(ends[1], F_SETPIPE_SZ, capacity);  // which is rounded up to 128 KiB
-  return opened;
+bool page_pipe::fits(std::uint64_t offset, std::size_t size) {
+  return space_for(offset, size) <= largest_pipe;
+}
+
+bool page_pipe::prepare(std::size_t capacity) {
+  // A new pipe is the quickest way to an empty one.
+  if (!in_ || held_ != 0) {
+    *this = {};
+    std::array<int, 2> ends{};
+    if (::pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) return false;
+    out_ = unique_fd{ends[0]};
+    in_ = unique_fd{ends[1]};
+  }
+  if (capacity <= capacity_) return true;
+  const int granted = ::fcntl(in_.get(), F_SETPIPE_SZ, capacity);
+  if (granted > 0) capacity_ = static_cast<std::size_t>(granted);
+  return granted > 0;
 }
 
 bool page_pipe::take(int file, std::uint64_t offset, std::size_t size) {
-  // A new pipe is the quickest way to an empty one.
-  if ((!in_ || held_ != 0) && !open()) return false;
+  if (!prepare(space_for(offset, size))) return false;
   auto position = static_cast<loff_t>(offset);
   held_ = static_cast<std::size_t>(
       std::max<ssize_t>(::splice(file, &position, in_.get(), nullptr, size, 0), 0));

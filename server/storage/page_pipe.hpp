@@ -12,8 +12,8 @@ namespace loopserve::storage {
 /// `sendfile` in two steps, so that the file can be checked in between. Nothing is copied.
 class page_pipe {
  public:
-  /// The most that take() can hold, wherever in a page it starts.
-  static constexpr std::size_t capacity = 96 * 1024;
+  /// Whether take() can be asked for that part of a file.
+  static bool fits(std::uint64_t offset, std::size_t size);
 
   /// Each thread has one, which opens its descriptors when first used.
   static page_pipe& of_this_thread();
@@ -24,10 +24,11 @@ class page_pipe {
   ssize_t send_to(int socket);
 
  private:
-  bool open();
+  bool prepare(std::size_t capacity);
 
   unique_fd out_;
   unique_fd in_;
+  std::size_t capacity_ = 0;
   std::size_t held_ = 0;
 };
 

@@ -22,7 +22,7 @@ constexpr std::uint64_t copied_end = 1024;
 // sent.
 constexpr std::uint64_t corked_from = 4 * 1024 * 1024;
 constexpr std::uint64_t sent_piece = 1024 * 1024;
-constexpr std::chrono::milliseconds longest_slice_time{10};
+constexpr std::chrono::milliseconds longest_slice_time{2};
 
 // A piece that took this long came from storage, not from the page cache.
 constexpr std::chrono::milliseconds slow_piece{2};
@@ -104,7 +104,7 @@ void slice_reader::cork(int socket, bool on) {
 
 ssize_t slice_reader::send_piece(int socket, std::size_t size) {
   if (!zero_copy_ || left() <= copied_end) return send_copy(socket, size);
-  if (left() <= std::min(size, page_pipe::capacity)) return lend_last_piece(socket);
+  if (left() <= size && page_pipe::fits(offset_, left())) return lend_last_piece(socket);
 
   auto position = static_cast<off_t>(offset_);
   const ssize_t sent =

@@ -97,8 +97,8 @@ std::size_t connection::known_room() const {
   return small_backlog - std::min<std::size_t>(link_.in_kernel, small_backlog);
 }
 
-write_result connection::write(std::span<const iovec> pieces, bool more_follows) {
-  const write_result written = socket().write(pieces, more_follows);
+write_result connection::write(std::span<const iovec> pieces) {
+  const write_result written = socket().write(pieces, false);
   note_sent(written.size);
   return written;
 }

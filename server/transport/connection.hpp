@@ -54,7 +54,7 @@ class connection : public boost::intrusive::list_base_hook<>,
 
   /// How much may be written, or be asked of storage, at a time. If nothing, wait for output.
   std::size_t room();
-  write_result write(std::span<const iovec> pieces, bool more_follows);
+  write_result write(std::span<const iovec> pieces);
   /// For bytes that a pool thread wrote.
   void note_sent(std::size_t size);
   stream& socket() const { return *link_.bytes; }

@@ -137,7 +137,7 @@ http::reply http1_connection::reply_to(const parsed_head& head, reply_batch::ite
 
 bool http1_connection::write_batch() {
   reply_batch& batch = host_->batch;
-  const write_result written = write(batch.pieces(), false);
+  const write_result written = write(batch.pieces());
   const time_point now = host_->events.read_clock();
 
   http::outcome result;

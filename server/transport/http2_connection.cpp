@@ -102,7 +102,7 @@ void http2_connection::take_input() {
 void http2_connection::write_batch() {
   http2::frame_batch& batch = shared_->batch;
   if (batch.empty()) return;
-  const write_result written = write(batch.pieces(), false);
+  const write_result written = write(batch.pieces());
   if (!written.failed) unsent_ = batch.rest(written.size);
   batch.clear();
   note_write(written);
@@ -110,7 +110,7 @@ void http2_connection::write_batch() {
 
 void http2_connection::write_unsent() {
   const iovec piece{unsent_.data(), unsent_.size()};
-  const write_result written = write({&piece, 1}, false);
+  const write_result written = write({&piece, 1});
   unsent_.erase(0, written.size);
   if (unsent_.empty()) unsent_.shrink_to_fit();
   note_write(written);

@@ -78,10 +78,7 @@ std::optional<transfer::progress> transfer::write_held() {
 
   const std::array pieces{iovec{head_.data(), head_.size()},
                           iovec{const_cast<char*>(body.data()), body.size()}};
-  // While memory is tight, nothing follows until the socket has sent all that it has.
-  const bool head_alone =
-      body.empty() && exchange_.body_left() != 0 && !out_->host().memory.is_tight();
-  const write_result written = out_->write(pieces, head_alone);
+  const write_result written = out_->write(pieces);
   if (written.failed) return end(http::abort_reason::client);
   if (!exchange_.has_first_byte()) exchange_.note_first_byte(out_->host().events.read_clock());
 
@@ -96,7 +93,7 @@ void transfer::probe_client() {
   if (!exchange_.is_pending() || probed_) return;
   const iovec byte{const_cast<char*>(head_encoder::first_byte.data()),
                    head_encoder::first_byte.size()};
-  const std::size_t written = out_->write({&byte, 1}, false).size;
+  const std::size_t written = out_->write({&byte, 1}).size;
   probed_ = written != 0;
 }
 

@@ -53,10 +53,6 @@ std::string system_call_name(long number) {
                                   : "system call " + std::to_string(number);
 }
 
-unique_fd open_task_file(pid_t thread, const char* file) {
-  return open_to_read("/proc/self/task/" + std::to_string(thread) + '/' + file);
-}
-
 }  // namespace
 
 thread_identity thread_identity::of_caller() {
@@ -96,10 +92,8 @@ std::optional<duration> thread_probe::run_queue_time() const {
 }
 
 bool thread_probe::is_blocked() const {
-  const std::string text = read_kernel_file(stat_);
-  const std::size_t name_end = text.rfind(')');
-  if (name_end == std::string::npos || name_end + 2 >= text.size()) return false;
-  return text[name_end + 2] == 'S' || text[name_end + 2] == 'D';
+  const char state = thread_state(stat_);
+  return state == 'S' || state == 'D';
 }
 
 std::optional<thread_probe::blocked_call> thread_probe::examine_blocked() const {
