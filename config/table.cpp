@@ -39,11 +39,9 @@ binding list(std::vector<Item> settings::* member, const Value& value) {
           .clear = [=](settings& into) { (into.*member).clear(); }};
 }
 
-}  // namespace
-
-std::span<const setting> all_settings() {
-  // clang-format off
-  static const std::vector<setting> rows{
+// clang-format off
+std::vector<setting> serving_settings() {
+  return {
       {root_key, field(&settings::root, path_value{"DIR"}),
        "The directory to serve.", {"dir", "directory", "path"}},
       {config_key, field(&settings::config, path_value{}),
@@ -93,6 +91,11 @@ std::span<const setting> all_settings() {
       {"log_level",
        field(&settings::log_level, choice_value<log_level>{"debug", "info", "warn", "error"}),
        "The least severe message in the daemon's own log, which goes to stderr.", {"verbose"}},
+  };
+}
+
+std::vector<setting> running_settings() {
+  return {
       {"memory_limit", field(&settings::memory_limit, size_value{}),
        "The most memory to use, socket buffers included. 0 is the cgroup's limit, or else half of "
        "the machine's memory.", {"max_memory"}},
@@ -123,7 +126,17 @@ std::span<const setting> all_settings() {
       {"shutdown_grace", field(&settings::shutdown_grace, duration_value{}),
        "How long requests in progress then get to finish."},
   };
-  // clang-format on
+}
+// clang-format on
+
+}  // namespace
+
+std::span<const setting> all_settings() {
+  static const std::vector<setting> rows = [] {
+    std::vector<setting> all = serving_settings();
+    std::ranges::move(running_settings(), std::back_inserter(all));
+    return all;
+  }();
   return rows;
 }
 

@@ -16,7 +16,7 @@ constexpr std::uint64_t mebibyte = std::uint64_t{1} << 20U;
 // The program and its libraries, the logs' queues, the recorder and the loop's own buffers.
 constexpr std::uint64_t own_memory = 12 * mebibyte;
 // Its stacks, in the kernel and as far as a job touches its own.
-constexpr std::uint64_t thread_memory = 96 * 1024;
+constexpr std::uint64_t thread_memory = 128 * 1024;
 // The standard streams, the listeners, inotify and what the two loops wait on.
 constexpr std::uint64_t own_descriptors = 24;
 
@@ -55,7 +55,7 @@ void budget::share_memory(const config::settings& settings, const allowance& giv
         "the cgroup's memory limit is under {} MiB, so load could pass it", memory / mebibyte));
   }
   work = std::min(memory / 8, 256 * mebibyte);
-  threads = std::min<std::uint64_t>(memory / 20 / thread_memory, 512);
+  threads = std::min<std::uint64_t>(memory / 16 / thread_memory, 512);
   admin.memory = std::clamp(memory / 32, 3 * mebibyte, 64 * mebibyte);
 
   const std::uint64_t left = memory - own_memory - work - threads * thread_memory - admin.memory;
@@ -75,8 +75,8 @@ void budget::share_descriptors(const config::settings& settings, std::uint64_t d
   open_files = std::max<std::uint64_t>(descriptors / 5, 32);
   // Each can keep a pipe.
   threads = std::clamp<std::uint64_t>(descriptors / 32, 1, threads);
-  const std::uint64_t kept =
-      own_descriptors + admin.connections + admin.turned_away + serving.turned_away + open_files + 2 * threads;
+  const std::uint64_t kept = own_descriptors + admin.connections + admin.turned_away +
+                             serving.turned_away + open_files + 2 * threads;
   serving.connections = std::max(descriptors, kept + 1) - kept;
 
   if (settings.max_connections > serving.connections) {

@@ -59,7 +59,9 @@ crew::crew(std::shared_ptr<pool_links> links, std::size_t thread_limit, bool low
   for (std::atomic<bool>& room : has_room_) room = true;
 }
 
-void crew::wake_for(std::size_t queue) {
+void crew::submit(job_ticket* ticket) {
+  const std::size_t queue = ticket->queue;
+  inbox_.push(ticket);
   if (looking_.load() != 0) return;
   if (!has_room_[queue].load() || !wake_one()) links_->alert_supervisor();
 }

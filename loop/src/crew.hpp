@@ -57,8 +57,7 @@ class crew : public std::enable_shared_from_this<crew> {
   crew(std::shared_ptr<pool_links> links, std::size_t thread_limit, bool low_priority);
 
   // For the loop.
-  void submit(job_ticket* ticket) { inbox_.push(ticket); }
-  void wake_for(std::size_t queue);
+  void submit(job_ticket* ticket);
   void note_dropped();
 
   /// Starts a thread ahead of any job. False if the system refuses it.

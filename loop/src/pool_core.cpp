@@ -15,7 +15,6 @@ bool thread_pool::submit(queue_id queue, name op, std::shared_ptr<job> work,
   return core_->submit(queue, op, std::move(work), options);
 }
 
-void thread_pool::wake(queue_id queue) { core_->wake(queue); }
 void thread_pool::cancel(job& work) { core_->cancel(work); }
 duration thread_pool::unanswered_for(queue_id queue) const { return core_->unanswered_for(queue); }
 
@@ -110,13 +109,7 @@ bool pool_core::submit(queue_id queue, name op, std::shared_ptr<job> work, submi
   links_->status->handles.jobs.add(1);
   status.submitted.add(1);
   crew_of(index).submit(&ticket);
-  if (options.wake) wake(queue);
   return true;
-}
-
-void pool_core::wake(queue_id queue) {
-  const auto index = static_cast<std::size_t>(queue);
-  if (supervisor_ && index < links_->status->pool.queue_count.get()) crew_of(index).wake_for(index);
 }
 
 void pool_core::stop_counting(job_ticket& ticket) {

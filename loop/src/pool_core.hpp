@@ -33,7 +33,6 @@ class pool_core {
 
   queue_id queue(std::string_view label);
   bool submit(queue_id queue, name op, std::shared_ptr<job> work, submit_options options);
-  void wake(queue_id queue);
   void cancel(job& work);
   duration unanswered_for(queue_id queue) const;
 

@@ -111,25 +111,15 @@ bool load_board::start(shared_load& load, route allowed, load_claims claims) {
     catalog_->brief(request, load.cached.get());
     const name op = request.status_suffices ? name{"check"} : name{"open"};
     // It is the waiters' deadlines that keep the loop alive, so that a hung job cannot.
-    load.job_is_out =
-        loop_->pool().submit(queue, op, load.job, {.referenced = false, .wake = false});
+    load.job_is_out = loop_->pool().submit(queue, op, load.job, {.referenced = false});
     if (load.job_is_out) {
       ++state_of(queue).jobs_out;
-      wake_after_this_callback(queue);
       return true;
     }
     why = failure::queue_full;
   }
   refuse(load, why);
   return false;
-}
-
-void load_board::wake_after_this_callback(queue_id queue) {
-  if (std::exchange(state_of(queue).wake_due, true)) return;
-  loop_->next_tick(named("storage.wake", [this, queue] {
-    state_of(queue).wake_due = false;
-    loop_->pool().wake(queue);
-  }));
 }
 
 failure load_board::judge_admission(shared_load& load, bool is_new_here) {

@@ -38,7 +38,6 @@ class load_board {
   struct mount_state {
     admission gate;
     std::size_t jobs_out = 0;
-    bool wake_due = false;
     boost::intrusive::list<shared_load, boost::intrusive::constant_time_size<false>> parked;
   };
 
@@ -47,7 +46,6 @@ class load_board {
   shared_load& load_for(std::string_view path);
   /// Gives the load a new job. If that is refused, ends it and returns false.
   bool start(shared_load& load, route allowed, load_claims claims = {});
-  void wake_after_this_callback(queue_id queue);
   failure judge_admission(shared_load& load, bool is_new_here);
   void refuse(shared_load& load, failure why);
   void finish(load_job& ended);

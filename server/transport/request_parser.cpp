@@ -116,7 +116,11 @@ class head_parser final : public beast::http::basic_parser<true> {
   void explain(const beast::error_code& error) {
     const bool in_first_line = request_->target.empty();
     // Beast's limit leaves out the request line; ours is on the whole head.
-    if (error == beast_error::need_more && input_.size() < head_limit) return;
+    if (error == beast_error::need_more && input_.size() < head_limit) {
+      // Beast waits for a version's eight bytes even when the line has ended.
+      if (in_first_line && input_.find('\n') != std::string_view::npos) explain_version();
+      return;
+    }
     if (error == beast_error::need_more || error == beast_error::header_limit) {
       if (in_first_line) refuse(target_too_long);
       refuse(head_too_large);

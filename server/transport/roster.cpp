@@ -10,6 +10,7 @@ constexpr std::chrono::seconds idle_patience{1};
 // A slow reader's window opens only now and then.
 constexpr std::chrono::seconds reader_patience{5};
 constexpr std::chrono::milliseconds audit_period{100};
+constexpr std::size_t idle_crowd = 256;
 constexpr std::size_t sockets_per_audit = 1024;
 constexpr std::size_t looked_at_for_heaviest = 64;
 
@@ -62,8 +63,7 @@ void roster::remove(connection& closed) {
 void roster::account(connection& served) {
   if (!served.is_closed()) update(served);
   if (!host_->memory.is_crowded()) return;
-  while (host_->memory.is_crowded() && evict(http::limit::memory, host_->memory.is_full())) {
-  }
+  free_memory();
   while (host_->memory.is_exceeded() && cut_heaviest(served)) {
   }
 }
@@ -112,10 +112,9 @@ void roster::audit() {
 
 bool roster::make_room() {
   const server_limits& limits = host_->options.limits;
-  while (admitted() >= limits.connections && evict(http::limit::connections, true)) {
+  while (admitted() >= limits.connections && evict(http::limit::connections)) {
   }
-  while (host_->memory.is_crowded() && evict(http::limit::memory, true)) {
-  }
+  free_memory();
   for (line& away = line_of(standing::turned_away); away.size() >= limits.turned_away;) {
     cut(away.front(), http::limit::connections);
   }
@@ -125,7 +124,15 @@ bool roster::make_room() {
   return false;
 }
 
-bool roster::evict(http::limit cause, bool even_recent) {
+void roster::free_memory() {
+  while (host_->memory.is_crowded() && evict(http::limit::memory)) {
+  }
+}
+
+bool roster::evict(http::limit cause) {
+  // One idle connection frees a whole descriptor, but only a crowd of them holds much memory.
+  const bool even_recent =
+      cause == http::limit::connections || line_of(standing::idle).size() > idle_crowd;
   const auto oldest = [this](standing which, duration patience) -> connection* {
     line& waiting = line_of(which);
     const bool due =

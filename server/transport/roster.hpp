@@ -41,8 +41,9 @@ class roster {
   void update(connection& each);
   void list(connection& each, standing which);
 
+  void free_memory();
   /// These return whether they changed anything, which need not have ended a connection.
-  bool evict(http::limit cause, bool even_recent);
+  bool evict(http::limit cause);
   bool cut_heaviest(connection& suspect);
   void evict_idle(connection& oldest, http::limit cause);
   void cut(connection& victim, http::limit cause);

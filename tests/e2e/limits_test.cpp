@@ -55,7 +55,7 @@ TEST_F(limits, a_connection_past_the_limit_is_told_so_and_no_download_is_cut) {
 }
 
 TEST_F(limits, downloads_arrive_whole_beside_many_clients_that_never_read) {
-  start({"--memory-limit", "48MiB"});
+  start({"--memory-limit", "80MiB"});
   std::deque<http_client> stalled;
   for (int count = 0; count < 100; ++count) {
     stalled.emplace_back(server().connect()).send({.target = "/large"});

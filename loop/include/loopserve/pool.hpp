@@ -103,9 +103,6 @@ struct submit_options {
   bool referenced = true;
   /// False for work that must not be refused, such as closing a file.
   bool bounded = true;
-  /// False lets the job lie until thread_pool::wake(), so that a batch costs one wake-up. On a
-  /// shared core, a thread that is woken for each job interrupts the loop each time.
-  bool wake = true;
 };
 
 /// Runs blocking work off the loop. Call it on the loop's thread only; it never blocks there.
@@ -126,9 +123,6 @@ class thread_pool {
 
   /// False if the queue is full. Throws std::logic_error if the job is still in the pool.
   bool submit(queue_id queue, name op, std::shared_ptr<job> work, submit_options options = {});
-
-  /// Gets threads going on the jobs that were submitted to the queue without `wake`.
-  void wake(queue_id queue);
 
   /// done() will not be called, and the job stops keeping the loop alive. If it has not started
   /// it never will, and its place in the queue is free at once. Harmless on a job not in the pool.

@@ -9,7 +9,7 @@ namespace loopserve::http {
 namespace {
 
 std::string selected(std::string_view header, std::uint64_t size) {
-  const auto [what, parts] = select_ranges(header, size);
+  const auto [what, too_many, parts] = select_ranges(header, size);
   if (what == range_selection::kind::unsatisfiable) return "416";
   if (what == range_selection::kind::whole) return fmt::format("all {}", size);
   std::string text;

@@ -31,15 +31,6 @@ struct pool_rig : rig {
   queue_id disk = events.pool().queue("/disk");
 };
 
-TEST(pool, runs_a_batch_once_it_is_woken) {
-  pool_rig pool;
-  pool.hang->open();
-  for (int job = 0; job < 10; ++job) pool.submit(pool.disk, pool.hanging_job(), {.wake = false});
-  pool.events.pool().wake(pool.disk);
-  pool.events.run();
-  EXPECT_EQ(pool.done, 10);
-}
-
 TEST(pool, works_off_the_loop_and_finishes_on_it) {
   pool_rig pool;
   EXPECT_EQ(pool.threads(), 0);

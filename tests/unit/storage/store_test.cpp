@@ -78,7 +78,6 @@ TEST_F(small_store, reads_far_more_at_once_than_its_memory_holds) {
   for (int file = 0; file < 60; ++file) top.write("root/" + std::to_string(file), content);
   waiters.reserve(60);
   for (int file = 0; file < 60; ++file) waiters.push_back(ask(std::to_string(file)));
-  events.pool().wake(files.root_queue());
   while (files.work_memory()->refusals() == 0) std::this_thread::yield();
 
   for (const auto& each : waiters) {

@@ -76,6 +76,7 @@ TEST(request_parser, refuses_bad_request_lines) {
       {"GET / HTTP/1.0\n", 400},
       {"GET /a b HTTP/1.0\r\n", 400},
       {"GET /\r\n", 400},
+      {"GET / x\r\n", 400},
       {"\x16\x03\x01", 400},
       {"GET /" + std::string(target_limit, 'a') + " HTTP/1.0\r\n", 414},
       {"GET /" + std::string(head_limit, 'a'), 414},
