@@ -8,6 +8,7 @@
 #include "server/budget.hpp"
 #include "server/site_settings.hpp"
 #include "server/storage/root.hpp"
+#include "server/storage_settings.hpp"
 #include "server/transport/tls_context.hpp"
 
 namespace loopserve {
@@ -33,29 +34,6 @@ void check_folder(const std::string& root, const config::settings& settings) {
 }
 
 }  // namespace
-
-std::string absolute_root(const config::settings& settings) {
-  std::filesystem::path root;
-  for (const auto& segment : std::filesystem::absolute(settings.root)) {
-    if (!segment.empty() && segment != ".") root /= segment;
-  }
-  return root;
-}
-
-std::vector<std::string> secret_paths(const config::settings& settings) {
-  std::vector<std::string> paths{settings.config, settings.admin_token_file, settings.htpasswd,
-                                 settings.tls_key};
-  std::erase(paths, "");
-  return paths;
-}
-
-std::vector<std::string> link_targets(const config::settings& settings) {
-  std::vector<std::string> folders;
-  folders.reserve(settings.allow_links_to.size());
-  for (const auto& folder : settings.allow_links_to)
-    folders.push_back(std::filesystem::absolute(folder));
-  return folders;
-}
 
 std::string check(const config::settings& settings) {
   admin::read_token(settings.admin_token_file);

@@ -18,12 +18,13 @@
 #include "server/admin/token_file.hpp"
 #include "server/base/errors.hpp"
 #include "server/budget.hpp"
-#include "server/check.hpp"
 #include "server/log/access_log.hpp"
+#include "server/reloader.hpp"
 #include "server/shutdown.hpp"
 #include "server/site/site.hpp"
 #include "server/site_settings.hpp"
 #include "server/storage/root_monitor.hpp"
+#include "server/storage_settings.hpp"
 #include "server/take_vitals.hpp"
 #include "server/transport/certificate_watcher.hpp"
 #include "server/transport/server.hpp"
@@ -74,9 +75,9 @@ class daemon_parts {
                 .disk_timeout = settings.disk_timeout,
                 .secrets = secret_paths(settings),
                 .link_targets = link_targets(settings),
-.work_memory = budget_.work,
-.most_open_files = budget_.open_files,
-.overload_delay = settings.overload_delay}},
+                .work_memory = budget_.work,
+                .most_open_files = budget_.open_files,
+                .overload_delay = settings.overload_delay}},
         site_{loop_, store_, site_rules_from(settings), trusted_proxies_from(settings)},
         reloader_{loop_, site_, log_, settings, std::move(reread)},
         mirror_{settings.health_path, readiness_, site_},

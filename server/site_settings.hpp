@@ -1,15 +1,10 @@
 #pragma once
 
-#include <functional>
-#include <memory>
 #include <vector>
-
-#include <loopserve/loop.hpp>
 
 #include "config/settings.hpp"
 #include "server/http/proxies.hpp"
-#include "server/log/daemon_log.hpp"
-#include "server/site/site.hpp"
+#include "server/site/rules.hpp"
 
 namespace loopserve {
 
@@ -17,30 +12,5 @@ namespace loopserve {
 site::rules site_rules_from(const config::settings& settings);
 
 std::vector<http::network> trusted_proxies_from(const config::settings& settings);
-
-/// Reads the flags, the variables and the config file again. Blocks. Throws.
-using settings_source = std::function<config::settings()>;
-
-/// Gives a site new rules and passwords, read on the pool. If they are bad, the old ones stay.
-class reloader {
- public:
-  reloader(loop& owner, site::site& target, log::daemon_log& log, config::settings running,
-           settings_source source);
-
-  /// On the loop.
-  void reload();
-
- private:
-  class reading;
-
-  void finish(reading& ended);
-
-  loop* loop_;
-  site::site* site_;
-  log::daemon_log* log_;
-  config::settings running_;
-  settings_source source_;
-  std::shared_ptr<job> latest_;
-};
 
 }  // namespace loopserve
