@@ -15,6 +15,14 @@ void take_vitals(const transport::statistics& from, admin::vitals& into) {
       ++status;
     }
   }
+  const auto reached = [&from](http::limit which) {
+    return from.limits_reached[static_cast<std::size_t>(which)].value();
+  };
+  into.to_connection_limit.refused = reached(http::limit::connections);
+  into.to_connection_limit.cut_short = from.evictions[0][1].value();
+  into.to_memory_limit.refused = reached(http::limit::memory);
+  into.to_memory_limit.cut_short = from.evictions[1][1].value();
+  into.to_overload.refused = reached(http::limit::overload);
   into.connections = static_cast<std::uint64_t>(from.connections.value());
   into.blocked_transfers = static_cast<std::uint64_t>(from.blocked_transfers.value());
 }
@@ -24,6 +32,9 @@ void take_vitals(const storage::statistics& from, admin::vitals& into) {
   into.cache_lookups = from.hits.value() + from.misses.value();
   into.cache_capacity = static_cast<std::uint64_t>(from.capacity.value());
   into.storage_timeouts = from.timeouts.value();
+  into.to_descriptor_limit.refused_by_storage = from.descriptor_refusals.value();
+  into.to_memory_limit.refused_by_storage = from.memory_refusals.value();
+  into.to_overload.refused_by_storage = from.overloads.value();
 }
 
 }  // namespace loopserve

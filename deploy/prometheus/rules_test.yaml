@@ -153,6 +153,39 @@ tests:
           - exp_labels: {severity: warning, instance: a}
             exp_annotations: {summary: a uses 90% of its descriptors.}
 
+  - name: refusals and cuts at a limit, but not a burst, idle connections or the admin port
+    interval: 1m
+    input_series:
+      - series: loopserve_limit_reached_total{instance="a", port="main", limit="connections"}
+        values: 0+9x20
+      - series: >-
+          loopserve_evicted_connections_total{instance="a",
+          port="main", limit="memory", state="busy"}
+        values: 0+9x20
+      - {series: 'loopserve_storage_errors_total{instance="a", kind="overload"}', values: 0+9x20}
+      - series: loopserve_limit_reached_total{instance="b", port="main", limit="overload"}
+        values: 0x9 9x9
+      - series: loopserve_limit_reached_total{instance="b", port="main", limit="idle_timeout"}
+        values: 0+9x20
+      - series: loopserve_limit_reached_total{instance="b", port="admin", limit="connections"}
+        values: 0+9x20
+      - series: >-
+          loopserve_evicted_connections_total{instance="b",
+          port="main", limit="memory", state="idle"}
+        values: 0+9x20
+      - {series: 'loopserve_storage_errors_total{instance="b", kind="io"}', values: 0+9x20}
+    alert_rule_test:
+      - {alertname: LoopserveLimitReached, eval_time: 9m}
+      - alertname: LoopserveLimitReached
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, limit: connections}
+            exp_annotations: {summary: a keeps turning clients away at its connections limit.}
+          - exp_labels: {severity: warning, instance: a, limit: memory}
+            exp_annotations: {summary: a keeps turning clients away at its memory limit.}
+          - exp_labels: {severity: warning, instance: a, limit: overload}
+            exp_annotations: {summary: a keeps turning clients away at its overload limit.}
+
   - name: dropped log lines, but not one burst
     interval: 1m
     input_series:

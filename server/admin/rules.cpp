@@ -119,12 +119,27 @@ evidence pool_at_bound(const recent_past& past) {
   return joined(parts);
 }
 
+template <losses vitals::* ToLimit>
+evidence clients_lost(const recent_past& past) {
+  const stretch minute = past.whole();
+  std::vector<std::string> parts;
+  const auto mention = [&](std::uint64_t losses::* total, const char* noun, const char* fate) {
+    const std::uint64_t lost = growth(minute.from.*ToLimit.*total, minute.to.*ToLimit.*total);
+    if (lost != 0) parts.push_back(counted(lost, noun) + fate);
+  };
+  mention(&losses::refused, "request", " got a 503");
+  mention(&losses::refused_by_storage, "request", " got a 503 from storage");
+  mention(&losses::cut_short, "connection", " had a response cut short");
+  return joined(parts);
+}
+
 evidence descriptors_running_out(const recent_past& past) {
   const auto used = [](const vitals& reading) {
     return percent(reading.descriptors.open, reading.descriptors.limit);
   };
   const vitals& worst = *std::ranges::max_element(past.readings(), {}, used);
-  if (used(worst) < 80) return std::nullopt;
+  // Open files have only a share of the descriptors, which can run out long before the rest.
+  if (used(worst) < 80) return clients_lost<&vitals::to_descriptor_limit>(past);
   return fmt::format("{} of {} descriptors were open, with {}", worst.descriptors.open,
                      worst.descriptors.limit, counted(worst.connections, "connection"));
 }
@@ -207,6 +222,18 @@ constexpr auto rule_table = std::to_array<rule>({
     {"hung_storage", "Storage stopped answering", hung_storage,
      "Check the server or device behind that mount; the daemon's log names the calls. Cached files "
      "and other mounts still serve, and a restart will not help."},
+    {"memory_limit", "The memory limit is turning clients away",
+     clients_lost<&vitals::to_memory_limit>,
+     "Raise --memory-limit, or the container's limit if it follows that. A smaller --cache-size "
+     "leaves more of it to connections."},
+    {"connection_limit", "The connection limit is turning clients away",
+     clients_lost<&vitals::to_connection_limit>,
+     "Raise --max-connections or, if that is not set, the hard descriptor limit (ulimit -Hn, "
+     "LimitNOFILE, --ulimit nofile); or add replicas."},
+    {"overload", "Requests queue for so long that some are refused",
+     clients_lost<&vitals::to_overload>,
+     "Add replicas; if storage refused them, speed it up or raise --cache-size. To let requests "
+     "wait instead, raise --overload-delay, or set it to 0."},
     {"descriptors_running_out", "Descriptors are running out", descriptors_running_out,
      "Raise the hard limit (ulimit -Hn, LimitNOFILE, --ulimit nofile), or lower --idle-timeout."},
     {"pool_at_bound", "The pool is at its bound", pool_at_bound,
@@ -222,8 +249,7 @@ constexpr auto rule_table = std::to_array<rule>({
      "Raise --cache-size, and the memory limit with it."},
     {"slow_clients", "Clients are slow", slow_clients,
      "They hold descriptors and buffers, but do not delay the loop. Check the network towards "
-     "them, "
-     "or lower --send-timeout and --head-timeout to drop them sooner."},
+     "them, or lower --send-timeout and --head-timeout to drop them sooner."},
     {"log_reader_lags", "Whatever reads the log is not keeping up", log_reader_lags,
      "Check the log collector or the disk under the log, or use --access-log off."},
 });

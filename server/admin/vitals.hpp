@@ -16,6 +16,13 @@ struct descriptor_use {
   std::uint64_t limit = 0;
 };
 
+/// What one limit has cost clients since the start. Closing an idle connection costs them nothing.
+struct losses {
+  std::uint64_t refused = 0;
+  std::uint64_t refused_by_storage = 0;
+  std::uint64_t cut_short = 0;
+};
+
 /// The daemon's figures at one moment.
 struct vitals {
   metrics::loop_snapshot loop;
@@ -29,6 +36,10 @@ struct vitals {
   std::uint64_t storage_timeouts = 0;
   std::uint64_t dropped_access_lines = 0;
   std::uint64_t dropped_daemon_lines = 0;
+  losses to_connection_limit;
+  losses to_descriptor_limit;
+  losses to_memory_limit;
+  losses to_overload;
 
   // The state now.
   duration current_stall{};

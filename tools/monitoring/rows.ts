@@ -7,6 +7,7 @@ const requests = "loopserve_http_requests_total";
 const firstByte = "loopserve_http_time_to_first_byte_seconds";
 const lag = "loopserve_loop_lag_seconds";
 const phases = "loopserve_loop_phase_duration_seconds";
+const capacity = "connections|descriptors|memory|overload";
 const hits = sum(rate("loopserve_cache_hits_total"));
 
 /** The ten highest, so that a panel stays readable with many replicas. */
@@ -73,7 +74,7 @@ const health = [
   ),
   stack({
     title: "Requests by status",
-    description: "A 503 means that storage was too slow or its queue was full.",
+    description: "A 503 means that storage was too slow, or that a limit was reached.",
     unit: "reqps",
     queries: { "{{code}}": sum(rate(requests), "code") },
   }),
@@ -89,6 +90,25 @@ const health = [
     unit: "short",
     queries: { "{{kind}}": sum(series("loopserve_doctor_findings"), "kind") },
   }),
+  lines({
+    title: "Turned away at a limit",
+    description: "Requests refused and responses cut; `loopserve doctor` names the setting.",
+    unit: "reqps",
+    queries: {
+      "refused: {{limit}}": sum(
+        rate("loopserve_limit_reached_total", `port="main", limit=~"${capacity}"`),
+        "limit",
+      ),
+      "refused by storage: {{kind}}": sum(
+        rate("loopserve_storage_errors_total", `kind=~"${capacity}"`),
+        "kind",
+      ),
+      "cut short: {{limit}}": sum(
+        rate("loopserve_evicted_connections_total", 'port="main", state="busy"'),
+        "limit",
+      ),
+    },
+  }).span(24),
 ];
 
 const loop = [

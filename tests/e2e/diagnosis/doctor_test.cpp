@@ -27,7 +27,7 @@ TEST_F(the_doctor, finds_nothing_in_a_healthy_loaded_run) {
   EXPECT_GT(pages.requests(), 100U);
 
   const scrape after = server().metrics();
-  EXPECT_THAT(after.label_values("doctor_findings", "kind"), SizeIs(10));
+  EXPECT_THAT(after.label_values("doctor_findings", "kind"), SizeIs(13));
   EXPECT_EQ(after.value("doctor_findings"), 0);
   EXPECT_THAT(server().errors(), Not(HasSubstr("doctor:")));
   for (const flat_json& each : stalls_of(server())) {
@@ -79,6 +79,21 @@ TEST_F(the_doctor, finds_descriptors_running_out) {
     clients.push_back(connect());
   }
   EXPECT_THAT(await_finding(server(), "descriptors_running_out"), HasSubstr("of 200 descriptors"));
+}
+
+TEST_F(the_doctor, finds_the_connection_limit_only_once_it_costs_a_request) {
+  root().write("page", "page");
+  write_settled("large", std::string(unbufferable_size, 'x'));
+  start({"--max-connections", "1"});
+  http_client idle = connect();
+  ASSERT_TRUE(delivers(idle.get("/page"), "page"));
+  const http_client download = begin_download("/large");
+  ASSERT_EQ(server().metric("evicted_connections_total"), 1);
+  EXPECT_FALSE(doctor_finds(server(), "connection_limit"));
+
+  ASSERT_EQ(get("/page").status, 503);
+  EXPECT_EQ(await_finding(server(), "connection_limit"), "1 request got a 503");
+  EXPECT_FALSE(doctor_finds(server(), "memory_limit"));
 }
 
 TEST_F(the_doctor, finds_a_log_reader_that_lags) {

@@ -1,4 +1,5 @@
 #include <map>
+#include <tuple>
 
 #include <gmock/gmock.h>
 
@@ -149,6 +150,35 @@ TEST_F(doctor_rules, find_descriptors_running_out_from_four_fifths) {
   EXPECT_THAT(found_after(), IsEmpty());
   now.descriptors.open = 800;
   EXPECT_THAT(found_after(), ElementsAre("descriptors_running_out"));
+}
+
+TEST_F(doctor_rules, find_open_files_running_out_while_most_descriptors_are_free) {
+  now.descriptors = {.open = 200, .limit = 1000};
+  now.to_descriptor_limit.refused_by_storage = 2;
+  EXPECT_THAT(found_after(), ElementsAre("descriptors_running_out"));
+  EXPECT_EQ(seen(), "2 requests got a 503 from storage");
+}
+
+TEST_F(doctor_rules, name_the_setting_behind_each_limit_for_a_minute_after_it_cost_a_client) {
+  for (const auto& [lost, kind, setting] :
+       {std::tuple{&now.to_connection_limit, "connection_limit", "--max-connections"},
+        {&now.to_memory_limit, "memory_limit", "--memory-limit"},
+        {&now.to_overload, "overload", "--overload-delay"}}) {
+    lost->refused = 1;
+    EXPECT_THAT(found_after(60), ElementsAre(kind));
+    EXPECT_THAT(examiner.as_text(past), HasSubstr(setting));
+    EXPECT_THAT(found_after(), IsEmpty()) << kind;
+  }
+}
+
+TEST_F(doctor_rules, count_only_what_a_limit_cost_in_the_last_minute) {
+  now.to_memory_limit = {.refused = 100, .refused_by_storage = 100, .cut_short = 100};
+  EXPECT_THAT(found_after(61), IsEmpty());
+  now.to_memory_limit = {.refused = 103, .refused_by_storage = 102, .cut_short = 101};
+  pass();
+  EXPECT_EQ(seen(),
+            "3 requests got a 503; 2 requests got a 503 from storage; 1 connection had a response "
+            "cut short");
 }
 
 TEST_F(doctor_rules, find_throttling_only_if_it_is_frequent) {

@@ -104,6 +104,22 @@ spec:
             summary: >-
               {{ $labels.instance }} uses {{ $value | humanizePercentage }} of its descriptors.
 
+        - alert: LoopserveLimitReached
+          expr: |
+            sum without (port, state, kind) (
+              rate(loopserve_limit_reached_total{
+                port="main", limit=~"connections|descriptors|memory|overload"}[5m])
+              or rate(loopserve_evicted_connections_total{port="main", state="busy"}[5m])
+              or label_replace(
+                rate(loopserve_storage_errors_total{kind=~"descriptors|memory|overload"}[5m]),
+                "limit", "$1", "kind", "(.*)")) > 0
+          for: 10m
+          labels:
+            severity: warning
+          annotations:
+            summary: >-
+              {{ $labels.instance }} keeps turning clients away at its {{ $labels.limit }} limit.
+
         - alert: LoopserveLogLinesDropped
           expr: rate(loopserve_log_dropped_lines_total[5m]) > 0
           for: 10m
