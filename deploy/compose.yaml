@@ -11,6 +11,8 @@ services:
     <<: *restricted
     build: ..
     restart: unless-stopped
+    # The daemon fits its cache and its connections into this.
+    mem_limit: 256m
     # Above --shutdown-grace.
     stop_grace_period: 30s
     volumes:

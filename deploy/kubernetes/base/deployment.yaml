@@ -56,7 +56,7 @@ spec:
             periodSeconds: 10
             timeoutSeconds: 5
             failureThreshold: 3
-          # No CPU limit: throttling stalls the loop. The cache takes a quarter of the memory limit.
+          # No CPU limit: throttling stalls the loop. The daemon fits itself to the memory limit.
           resources:
             requests:
               cpu: 250m
