@@ -6,6 +6,9 @@
 
 namespace loopserve::http {
 
+/// From this size on, sending a body costs many times what a refusal does, so overload sheds it.
+inline constexpr std::uint64_t costly_body = 128 * 1024;
+
 /// A limit that a client can run into.
 enum class limit : std::uint8_t {
   none,

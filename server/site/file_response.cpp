@@ -7,6 +7,7 @@
 #include "server/http/conditions.hpp"
 #include "server/http/multipart.hpp"
 #include "server/http/text.hpp"
+#include "server/site/refusals.hpp"
 
 namespace loopserve::site {
 namespace {
@@ -56,6 +57,7 @@ std::optional<http::response> file_responder::respond(const http::request& asked
 
   made.emplace();
   made->headers = shown->headers;
+  const file_ptr large = body->large ? body : nullptr;
   const auto condition = why == role::error_page
                              ? http::precondition::proceed
                              : http::evaluate_preconditions(asked, body->validators);
@@ -69,6 +71,10 @@ std::optional<http::response> file_responder::respond(const http::request& asked
     attach(std::move(body), {0, size}, known.wake(), *made);
   } else {
     attach_ranges(asked, std::move(body), known.wake(), *made);
+  }
+  if (large && made->content_length() >= http::costly_body && asked.method == http::method::get &&
+      !files_->admits_download(*large)) {
+    made = explain_failure(storage::failure::overloaded);
   }
   if (file.stale_for) made->add_extra("Age", "{}", file.stale_for->count());
   return made;

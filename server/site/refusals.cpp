@@ -16,26 +16,22 @@ http::response ask_for_password() {
                           {{"WWW-Authenticate", R"(Basic realm="loopserve", charset="UTF-8")"}});
 }
 
-http::response unavailable(std::string_view why) {
-  return http::make_error(503, why, {{"Retry-After", "2"}});
-}
-
 http::response explain_failure(storage::failure failure) {
   switch (failure) {
     case storage::failure::timeout:
-      return unavailable("storage did not answer in time");
+      return http::make_unavailable("storage did not answer in time");
     case storage::failure::queue_full:
-      return unavailable("too many requests are waiting for storage");
+      return http::make_unavailable("too many requests are waiting for storage");
     case storage::failure::overloaded:
-      return unavailable("storage is overloaded");
+      return http::make_unavailable("storage is overloaded");
     case storage::failure::no_memory:
-      return unavailable("the memory for work on storage is all in use");
+      return http::make_unavailable("the memory for work on storage is all in use");
     case storage::failure::no_descriptors:
-      return unavailable("too many files are open");
+      return http::make_unavailable("too many files are open");
     case storage::failure::out_of_resources:
-      return unavailable("the server is out of descriptors or memory");
+      return http::make_unavailable("the server is out of descriptors or memory");
     case storage::failure::no_root:
-      return unavailable("the served directory is missing");
+      return http::make_unavailable("the served directory is missing");
     case storage::failure::too_large:
       return http::make_error(403, "the folder has too many entries to list");
     default:

@@ -11,7 +11,6 @@ namespace loopserve::site {
 http::response refuse_method(http::method method);
 http::response refuse_unreadable();
 http::response ask_for_password();
-http::response unavailable(std::string_view why);
 http::response explain_failure(storage::failure failure);
 
 }  // namespace loopserve::site

@@ -137,7 +137,7 @@ bool site::admit(const http::request& asked, findings& known, attempt& refusal) 
   if (!verdict) {
     if (!known.password_check) known.password_check = authenticator_.check(asked, known.wake());
     if (!known.password_check) {
-      refusal = unavailable("too many passwords are waiting to be checked");
+      refusal = http::make_unavailable("too many passwords are waiting to be checked");
       return false;
     }
     verdict = known.password_check->result();

@@ -19,9 +19,10 @@ void offer_places(const open_file& file) {
 
 class file_stream final : public http::body_source, private waker {
  public:
-  file_stream(const stream_context& context, std::shared_ptr<const open_file> file,
-              http::byte_range part, waker& wake)
+  file_stream(const stream_context& context, slice_queue& queue,
+              std::shared_ptr<const open_file> file, http::byte_range part, waker& wake)
       : context_{context},
+        queue_{&queue},
         waker_{&wake},
         size_{part.length},
         job_{std::make_shared<slice_job>(*this, slice_reader{std::move(file), part})} {}
@@ -30,7 +31,7 @@ class file_stream final : public http::body_source, private waker {
   file_stream& operator=(const file_stream&) = delete;
 
   ~file_stream() override {
-    deadline_.cancel();
+    stop_waiting();
     leave_line();
     context_.events.pool().cancel(*job_);
   }
@@ -110,6 +111,7 @@ class file_stream final : public http::body_source, private waker {
     submitted_ = context_.events.read_clock();
     deadline_ = context_.events.set_timeout(context_.disk_timeout,
                                             named("storage.timeout", [this] { time_out(); }));
+    ahead_ = queue_->owed++;
     promised_ = job_->prepare(socket, room);
     const open_file& file = job_->reader.file();
     place_in_line_ = file.held_back.insert(file.held_back.end(), this);
@@ -125,6 +127,11 @@ class file_stream final : public http::body_source, private waker {
                                   {.referenced = false, .bounded = false});
   }
 
+  void stop_waiting() {
+    deadline_.cancel();
+    if (std::exchange(ahead_, std::nullopt)) --queue_->owed;
+  }
+
   void leave_line() {
     if (!place_in_line_) return;
     job_->reader.file().held_back.erase(*std::exchange(place_in_line_, std::nullopt));
@@ -135,6 +142,13 @@ class file_stream final : public http::body_source, private waker {
       context_.trouble.io_error(job_->subject(), job_->reader.error());
     }
     kept_ = job_->reader.memory();
+    // The file's own line shows overload only if threads are scarce too, not if its reads are slow.
+    const bool queued = job_->waited() > 8 * job_->ran();
+    // One that was held up as it ran, by storage or a CPU quota, says nothing of a short queue.
+    if (queued || job_->ran() < std::chrono::milliseconds{2}) {
+      queue_->gate.note(ahead_.value_or(0), queued ? job_->began() - submitted_ : job_->waited(),
+                        job_->ran(), context_.events.now());
+    }
     yield(std::move(step));
   }
 
@@ -146,18 +160,20 @@ class file_stream final : public http::body_source, private waker {
   }
 
   void yield(http::body_step step) {
-    deadline_.cancel();
+    stop_waiting();
     job_->account(time_, submitted_, context_.events.now());
     ready_ = std::move(step);
     waker_->wake();
   }
 
   stream_context context_;
+  slice_queue* queue_;
   waker* waker_;
   std::uint64_t size_;
   std::uint64_t unsent_ = size_;
   std::size_t promised_ = 0;
   std::size_t kept_ = 0;
+  std::optional<std::size_t> ahead_;  // set while a slice is owed
   std::shared_ptr<slice_job> job_;
   timer deadline_;  // active while a slice is owed
   std::optional<std::list<waker*>::iterator> place_in_line_;
@@ -168,10 +184,10 @@ class file_stream final : public http::body_source, private waker {
 
 }  // namespace
 
-std::unique_ptr<http::body_source> stream_file(const stream_context& context,
+std::unique_ptr<http::body_source> stream_file(const stream_context& context, slice_queue& queue,
                                                std::shared_ptr<const open_file> file,
                                                http::byte_range part, waker& wake) {
-  return std::make_unique<file_stream>(context, std::move(file), part, wake);
+  return std::make_unique<file_stream>(context, queue, std::move(file), part, wake);
 }
 
 }  // namespace loopserve::storage

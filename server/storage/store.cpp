@@ -1,7 +1,5 @@
 #include "server/storage/store.hpp"
 
-#include "server/storage/file_stream.hpp"
-
 namespace loopserve::storage {
 
 store::store(loop& owner, log::daemon_log& log, const store_options& options)
@@ -15,7 +13,9 @@ store::store(loop& owner, log::daemon_log& log, const store_options& options)
       rechecker_{owner, volume_, *this},
       catalog_{owner, *volume_, cache_, rechecker_},
       compressor_{owner, cache_, volume_->memory},
-      loads_{owner, volume_, catalog_, incidents_, stats_, options} {}
+      loads_{owner, volume_, catalog_, incidents_, stats_, options} {
+  slices_.fill({.gate = admission{options.overload_delay}});
+}
 
 store::~store() { volume_->closer->forget_pool(); }
 
@@ -34,7 +34,19 @@ std::unique_ptr<lookup> store::look_up(const http::checked_path& path, need how,
 
 std::unique_ptr<http::body_source> store::stream(const entry& file, http::byte_range part,
                                                  waker& wake) {
-  return stream_file({*loop_, incidents_, disk_timeout_}, file.large, part, wake);
+  return stream_file({*loop_, incidents_, disk_timeout_}, slices_of(file), file.large, part, wake);
+}
+
+bool store::admits_download(const entry& file) {
+  const slice_queue& slices = slices_of(file);
+  if (slices.gate.admits(slices.owed, loop_->now())) return true;
+  const auto queue = static_cast<std::size_t>(file.large->queue);
+  incidents_.refused(failure::overloaded, loop_->status()->pool.queues[queue].label);
+  return false;
+}
+
+slice_queue& store::slices_of(const entry& file) {
+  return slices_[static_cast<std::size_t>(file.large->queue)];
 }
 
 std::unique_ptr<folder_read> store::list(const entry& folder, listing_options options,

@@ -11,6 +11,7 @@
 #include "server/storage/cache.hpp"
 #include "server/storage/catalog.hpp"
 #include "server/storage/compressor.hpp"
+#include "server/storage/file_stream.hpp"
 #include "server/storage/folder_read.hpp"
 #include "server/storage/incidents.hpp"
 #include "server/storage/load_board.hpp"
@@ -39,6 +40,10 @@ class store final : private rechecker::listener {
   /// Part of a file that is too large to be in memory.
   std::unique_ptr<http::body_source> stream(const entry& file, http::byte_range part, waker& wake);
 
+  /// False, and counted, while the downloads from its mount are more than the pool can keep up
+  /// with.
+  bool admits_download(const entry& file);
+
   /// Reads a folder and has `render` describe it, both on the pool.
   std::unique_ptr<folder_read> list(const entry& folder, listing_options options, waker& wake);
   compressor& compressed() { return compressor_; }
@@ -55,6 +60,7 @@ class store final : private rechecker::listener {
   const statistics& figures() const { return stats_; }
 
  private:
+  slice_queue& slices_of(const entry& file);
   void on_doubt(entry& doubted, bool known_changed) override;
   void on_unused(entry& unused) override;
   void on_root(const file_status& root) override { catalog_.learn_root(root); }
@@ -69,6 +75,7 @@ class store final : private rechecker::listener {
   catalog catalog_;
   compressor compressor_;
   load_board loads_;
+  std::array<slice_queue, pool_status::max_queues> slices_;
 };
 
 }  // namespace loopserve::storage

@@ -51,6 +51,7 @@ class client_memory {
   bool is_exceeded() const { return used_ > budget_; }
 
   std::size_t left_until_tight() const { return is_tight() ? 0 : tight_ - used_; }
+  std::size_t left_until_crowded() const { return is_crowded() ? 0 : crowded_ - used_; }
   std::size_t left_until_full() const { return is_full() ? 0 : full_ - used_; }
   std::size_t budget() const { return budget_; }
 

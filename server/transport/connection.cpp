@@ -9,6 +9,7 @@ namespace {
 // As much as the kernel lets a socket hold, unless it is tuned.
 constexpr std::size_t most_room = 4 * 1024 * 1024;
 constexpr std::size_t least_ample_room = 256 * 1024;
+constexpr std::uint32_t most_sent_counted = 1U << 30U;
 // The kernel's bookkeeping for one write.
 constexpr std::size_t packet_overhead = 1024;
 
@@ -89,7 +90,10 @@ std::size_t connection::room() {
   if (!memory.is_tight()) {
     return std::clamp(memory.left_until_tight() / 4, least_ample_room, most_room);
   }
-  return std::min(socket().room(), std::max(memory.left_until_full() / 8, least_room));
+  // Only a client that has shown that it reads gets memory for which others must make way.
+  const std::size_t earned = std::min<std::size_t>(sent_ / 16, memory.left_until_full() / 8);
+  return std::min(socket().room(),
+                  std::max({least_room, memory.left_until_crowded() / 64, earned}));
 }
 
 std::size_t connection::known_room() const {
@@ -109,6 +113,7 @@ void connection::note_sent(std::size_t size) {
   const auto added = static_cast<std::uint32_t>(std::min(size, most_room) + packet_overhead);
   link_.in_kernel += added;
   unmeasured_ += added;
+  sent_ = std::min(sent_ + added, most_sent_counted);
   moved_on_ = true;
 }
 

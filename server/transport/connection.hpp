@@ -101,6 +101,7 @@ class connection : public boost::intrusive::list_base_hook<>,
 
   void leave();
 
+  std::uint32_t sent_ = 0;
   bool closed_ = false;
 
   // The roster's own.

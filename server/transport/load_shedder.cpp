@@ -1,12 +1,6 @@
 #include "server/transport/load_shedder.hpp"
 
 namespace loopserve::transport {
-namespace {
-
-// From here on, sending a body costs several times what a refusal does.
-constexpr std::uint64_t costly_body = 128 * 1024;
-
-}  // namespace
 
 load_shedder::load_shedder(loop& owner, const arrival_clock& arrival, const client_memory& memory,
                            duration overload_delay)
@@ -23,7 +17,7 @@ load_shedder::load_shedder(loop& owner, const arrival_clock& arrival, const clie
 void load_shedder::screen_large(http::response& answer, const stream& client) {
   if (memory_->is_full()) {
     answer = http::share(no_memory_);
-  } else if (answer.content_length() >= costly_body && is_late(client)) {
+  } else if (answer.content_length() >= http::costly_body && is_late(client)) {
     answer = http::share(overloaded_);
   }
 }
