@@ -21,6 +21,8 @@ constexpr duration run_per_thread = std::chrono::microseconds{50};
 // run; this keeps them reachable, for leak checkers.
 ticket_mailbox orphans;
 
+thread_local const waker* own_loop = nullptr;
+
 template <class Visitor>
 void for_each_bit(std::uint32_t bits, Visitor visit) {
   for (; bits != 0; bits &= bits - 1) visit(static_cast<std::size_t>(std::countr_zero(bits)));
@@ -153,6 +155,7 @@ bool crew::held_back() const {
 }
 
 void crew::work(std::size_t index) {
+  own_loop = links_->loop_waker.get();
   wait_for_the_core();
   if (low_priority_) lower_own_priority();
   worker& self = workers_[index];
@@ -235,6 +238,7 @@ job_ticket* crew::start_next(worker& self, time_point now) {
     ++running_;
     ++line.running;
     line.last_start = now;
+    line.looks = 0;
     ticket->began = std::max(now, ticket->submitted);
     self.ticket = ticket;
     self.epoch = line.epoch;
@@ -321,12 +325,13 @@ duration crew::supervise(std::vector<stuck_job>& newly_stuck) {
 }
 
 void crew::notice_blocking(time_point now) {
-  // After that, a job holds up the others as much as if it slept.
-  constexpr duration longest_computation = std::chrono::milliseconds{20};
+  // After that, a job holds up the others as much as if it slept. It is not a time, since a CPU
+  // quota stops this thread along with the job.
+  constexpr unsigned looks_at_computation = 8;
   for_each_bit(backlogged_, [&](std::size_t queue) {
     lane& line = lanes_[queue];
     if (line.running < allowance(queue) || now - line.last_start < tick / 2) return;
-    if (now - line.last_start < longest_computation && is_computing(queue)) return;
+    if (++line.looks < looks_at_computation && is_computing(queue)) return;
     links_->supervisor_acted = true;
     line.blocked = line.running;
     ++line.epoch;
@@ -407,3 +412,9 @@ void crew::shut_down(time_point deadline) {
 }
 
 }  // namespace loopserve::detail
+
+// The scheduler would let a worker finish its time slice, of some milliseconds. Yielding forfeits
+// that slice to anyone, so it is done only for the loop.
+void loopserve::job::give_way() {
+  if (detail::own_loop != nullptr && detail::own_loop->is_overdue()) ::sched_yield();
+}

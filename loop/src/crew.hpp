@@ -80,6 +80,7 @@ class crew : public std::enable_shared_from_this<crew> {
     duration typical_run{};
     duration typical_sleep{};  // the same, with a job that never slept counted as zero
     time_point last_start;
+    unsigned looks = 0;  // by the supervisor, since then
   };
 
   struct worker {

@@ -57,7 +57,7 @@ loop_core::loop_core(boost::asio::io_context& context, loop_options options)
       waker_{std::make_shared<waker>()},
       timers_{std::make_shared<timer_store>(status_)},
       time_{*status_, options_.time},
-      poller_{context, *this, waker_->descriptor(), timers_},
+      poller_{context, *this, *waker_, timers_},
       jobs_{options_.pool, status_, waker_, time_} {}
 
 loop_core* loop_core::current() { return running_loop; }

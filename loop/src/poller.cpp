@@ -90,9 +90,9 @@ template struct work_count_access<&scheduler::outstanding_work_>;
 
 }  // namespace
 
-poller::poller(asio::io_context& context, listener& events, int wake_descriptor,
+poller::poller(asio::io_context& context, listener& events, waker& alarm,
                std::shared_ptr<void> kept)
-    : context_{&context}, listener_{&events}, wake_descriptor_{wake_descriptor} {
+    : context_{&context}, listener_{&events}, waker_{&alarm} {
   attachment& attached = attachment_of(context);
   if (attached.taken) throw std::logic_error{"loopserve: this io_context already has a loop"};
   // Asio sets up epoll for its first I/O object; without one it would wait on a condition variable.
@@ -104,7 +104,7 @@ poller::poller(asio::io_context& context, listener& events, int wake_descriptor,
 }
 
 poller::~poller() {
-  if (epoll_ >= 0) ::epoll_ctl(epoll_, EPOLL_CTL_DEL, wake_descriptor_, nullptr);
+  if (epoll_ >= 0) ::epoll_ctl(epoll_, EPOLL_CTL_DEL, waker_->descriptor(), nullptr);
   attachment_of(*context_).taken = false;
   const bool was_stopped = context_->stopped();
   context_->get_executor().on_work_finished();
@@ -143,8 +143,9 @@ void poller::found_nothing_ready() {
 
   // No handler ran, so the call that came through was Asio's own, and not some handler's.
   epoll_ = last_seen_;
+  waker_->watched_by(epoll_);
   epoll_event wake{.events = EPOLLIN | EPOLLET, .data = {.ptr = this}};
-  if (::epoll_ctl(epoll_, EPOLL_CTL_ADD, wake_descriptor_, &wake) != 0) {
+  if (::epoll_ctl(epoll_, EPOLL_CTL_ADD, waker_->descriptor(), &wake) != 0) {
     throw std::system_error{errno, std::generic_category(), "epoll_ctl"};
   }
 }

@@ -6,6 +6,8 @@
 
 #include <loopserve/callback.hpp>
 
+#include "waker.hpp"
+
 struct epoll_event;
 
 namespace boost::asio {
@@ -31,7 +33,7 @@ class poller {
   };
 
   /// `kept` lives as long as the context, whose handlers may refer to it until they are destroyed.
-  poller(boost::asio::io_context& context, listener& events, int wake_descriptor,
+  poller(boost::asio::io_context& context, listener& events, waker& alarm,
          std::shared_ptr<void> kept);
   poller(const poller&) = delete;
   poller& operator=(const poller&) = delete;
@@ -59,7 +61,7 @@ class poller {
 
   boost::asio::io_context* context_;
   listener* listener_;
-  int wake_descriptor_;
+  waker* waker_;
   int epoll_ = -1;      // Asio's, once known
   int last_seen_ = -1;  // in the current run_one()
   int timeout_ms_ = 0;

@@ -19,6 +19,8 @@ class pending_response {
   virtual std::optional<response> poll(const request& asked) = 0;
   /// What it has waited for so far.
   virtual storage_time time() const = 0;
+  /// Of the answers that it has been given, and that nothing else counts.
+  virtual std::size_t memory() const { return 0; }
 };
 
 using reply = std::variant<response, std::unique_ptr<pending_response>>;

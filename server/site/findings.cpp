@@ -29,6 +29,18 @@ std::optional<storage::compressor::result> findings::compressed(
   return made && made->kind == storage::entry_kind::file ? std::move(made) : nullptr;
 }
 
+std::size_t findings::memory() const {
+  const auto uncached = [](const storage::compressor::result& file) -> std::size_t {
+    return file && file->bytes && !storage::cache::holds(*file) ? file->size : 0;
+  };
+  std::size_t total = uncached(compressing_);
+  if (compression_ && compression_->result()) total += uncached(*compression_->result());
+  for (const asked_for& each : lookups_) {
+    if (const auto& answer = each.lookup->result()) total += uncached(answer->found);
+  }
+  return total;
+}
+
 http::storage_time findings::time() const {
   http::storage_time required = listing ? listing->time() : http::storage_time{};
   http::storage_time longest_probe;  // they run side by side

@@ -31,6 +31,8 @@ class findings {
 
   waker& wake() const { return *waker_; }
   http::storage_time time() const;
+  /// Of the files that only this keeps in memory.
+  std::size_t memory() const;
 
  private:
   struct asked_for {

@@ -60,6 +60,7 @@ class site::waiting final : public http::pending_response {
   }
 
   http::storage_time time() const override { return known_.time(); }
+  std::size_t memory() const override { return known_.memory(); }
 
  private:
   site* parent_;

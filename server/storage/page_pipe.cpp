@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include <loopserve/pool.hpp>
+
 namespace loopserve::storage {
 namespace {
 
@@ -53,10 +55,20 @@ bool page_pipe::take(int file, std::uint64_t offset, std::size_t size) {
 }
 
 ssize_t page_pipe::send_to(int socket) {
-  const ssize_t sent = ::splice(out_.get(), nullptr, socket, nullptr, held_, 0);
-  held_ -= static_cast<std::size_t>(std::max<ssize_t>(sent, 0));
-  if (held_ != 0) *this = {};  // closing a pipe leaves errno alone
-  return sent;
+  ssize_t total = 0;
+  while (held_ != 0) {
+    if (total != 0) job::give_way();
+    const std::size_t size = std::min(held_, piece);
+    const ssize_t sent =
+        ::splice(out_.get(), nullptr, socket, nullptr, size, size < held_ ? SPLICE_F_MORE : 0);
+    if (sent <= 0) {
+      *this = {};  // closing a pipe leaves errno alone
+      return total != 0 ? total : -1;
+    }
+    total += sent;
+    held_ -= static_cast<std::size_t>(sent);
+  }
+  return total;
 }
 
 }  // namespace loopserve::storage

@@ -12,6 +12,9 @@ namespace loopserve::storage {
 /// `sendfile` in two steps, so that the file can be checked in between. Nothing is copied.
 class page_pipe {
  public:
+  /// Sent between two chances for the loop to have the core.
+  static constexpr std::uint64_t piece = 256 * 1024;
+
   /// Whether take() can be asked for that part of a file.
   static bool fits(std::uint64_t offset, std::size_t size);
 

@@ -82,6 +82,7 @@ void slice_reader::send(int socket, std::size_t room, http::body_step& step) {
   const time_point start = clock::now();
   for (time_point before = start; left() != 0; before = note_pace(before)) {
     if (step.sent == room || before - start >= longest_slice_time) return;
+    job::give_way();
     if (is_slow()) read_ahead();
     const ssize_t sent =
         send_piece(socket, std::min(room - step.sent, proved_fast() ? sent_piece : copied_piece));
@@ -107,8 +108,8 @@ ssize_t slice_reader::send_piece(int socket, std::size_t size) {
   if (left() <= size && page_pipe::fits(offset_, left())) return lend_last_piece(socket);
 
   auto position = static_cast<off_t>(offset_);
-  const ssize_t sent =
-      ::sendfile(socket, file_->fd.get(), &position, std::min(size, left() - copied_end));
+  const ssize_t sent = ::sendfile(socket, file_->fd.get(), &position,
+                                  std::min({size, left() - copied_end, page_pipe::piece}));
   if (sent > 0 || (sent < 0 && (errno == EAGAIN || errno == EPIPE || errno == ECONNRESET))) {
     return sent;
   }

@@ -45,7 +45,7 @@ class client_memory {
   bool is_tight() const { return used_ > tight_; }
   /// Connections that have long waited for their clients make way.
   bool is_crowded() const { return used_ > crowded_; }
-  /// New connections and larger responses are refused.
+  /// Larger responses are refused.
   bool is_full() const { return used_ > full_; }
   /// The connections that hold most are cut.
   bool is_exceeded() const { return used_ > budget_; }

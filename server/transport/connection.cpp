@@ -87,13 +87,17 @@ void connection::screen(const http::request& asked, http::response& answer) {
 
 std::size_t connection::room() {
   const client_memory& memory = host_->memory;
+  // What is left is shared with those that are moving, and with those that may come.
+  const statistics& stats = host_->stats;
+  const auto shares = static_cast<std::size_t>(
+      4 * (stats.active_transfers.value() - stats.blocked_transfers.value() + 1));
   if (!memory.is_tight()) {
-    return std::clamp(memory.left_until_tight() / 4, least_ample_room, most_room);
+    return std::clamp(memory.left_until_tight() / shares, least_ample_room, most_room);
   }
   // Only a client that has shown that it reads gets memory for which others must make way.
-  const std::size_t earned = std::min<std::size_t>(sent_ / 16, memory.left_until_full() / 8);
-  return std::min(socket().room(),
-                  std::max({least_room, memory.left_until_crowded() / 64, earned}));
+  const std::size_t earned = std::min<std::size_t>(sent_ / 16, memory.left_until_full() / shares);
+  const std::size_t spare = memory.left_until_crowded() / std::max<std::size_t>(shares, 64);
+  return std::min(socket().room(), std::max({least_room, spare, earned}));
 }
 
 std::size_t connection::known_room() const {
@@ -101,9 +105,11 @@ std::size_t connection::known_room() const {
   return small_backlog - std::min<std::size_t>(link_.in_kernel, small_backlog);
 }
 
-write_result connection::write(std::span<const iovec> pieces) {
-  const write_result written = socket().write(pieces, false);
+write_result connection::write(std::span<const iovec> pieces, output kind) {
+  const write_result written = socket().write(pieces, kind == output::last);
+  const bool had_moved_on = moved_on_;
   note_sent(written.size);
+  if (kind == output::control) moved_on_ = had_moved_on;
   return written;
 }
 
@@ -115,6 +121,16 @@ void connection::note_sent(std::size_t size) {
   unmeasured_ += added;
   sent_ = std::min(sent_ + added, most_sent_counted);
   moved_on_ = true;
+}
+
+void connection::pin(const http::shared_bytes& body) {
+  pinned_ += static_cast<std::uint32_t>(body.owner_size);
+  host_->memory.pin(body.owner.get(), body.owner_size);
+}
+
+void connection::unpin(const http::shared_bytes& body) {
+  pinned_ -= static_cast<std::uint32_t>(body.owner_size);
+  host_->memory.unpin(body.owner.get());
 }
 
 void connection::await_output() {

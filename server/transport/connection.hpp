@@ -18,8 +18,14 @@ inline constexpr std::chrono::seconds drain_patience{1};
 enum class standing : std::uint8_t {
   idle,         ///< for a request, or the rest of one
   sending,      ///< for its client to read
-  working,      ///< for storage or the loop
+  working,      ///< for storage, the loop, or a client that is known to read slowly
   turned_away,  ///< to be told that there is no room
+};
+
+enum class output : std::uint8_t {
+  response,
+  last,     ///< it can wait for the end of the connection, and share its packet
+  control,  ///< the protocol's own, which is no sign that the client is being served
 };
 
 /// A client's socket, whatever it speaks: its input, its time limit, and what it costs.
@@ -54,9 +60,12 @@ class connection : public boost::intrusive::list_base_hook<>,
 
   /// How much may be written, or be asked of storage, at a time. If nothing, wait for output.
   std::size_t room();
-  write_result write(std::span<const iovec> pieces);
+  write_result write(std::span<const iovec> pieces, output kind = output::response);
   /// For bytes that a pool thread wrote.
   void note_sent(std::size_t size);
+  /// For a body that it waits to send.
+  void pin(const http::shared_bytes& body);
+  void unpin(const http::shared_bytes& body);
   stream& socket() const { return *link_.bytes; }
   connection_host& host() const { return *host_; }
 
@@ -106,10 +115,12 @@ class connection : public boost::intrusive::list_base_hook<>,
 
   // The roster's own.
   standing listed_as_ = standing::idle;
-  bool moved_on_ = false;    // since it was last listed
-  bool backlogged_ = false;  // when the kernel was last asked
+  bool moved_on_ = false;      // since it was last listed
+  bool backlogged_ = false;    // when the kernel was last asked
+  bool reads_slowly_ = false;  // it has gone on after a long pause
   std::uint32_t unmeasured_ = 0;
   std::uint32_t charged_ = 0;
+  std::uint32_t pinned_ = 0;
   time_point listed_since_;
   boost::intrusive::list_member_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>
       audit_place_;

@@ -64,22 +64,21 @@ http::body_step exchange::pull(const http::direct_socket& socket, std::size_t ro
 }
 
 void exchange::hold(http::shared_bytes bytes) {
-  if (std::exchange(pinned_, false)) host_->memory.unpin(held_.owner.get());
+  if (std::exchange(pinned_, false)) carrier_->unpin(held_);
   held_ = std::move(bytes);
   held_.owner_size = std::max(held_.owner_size, held_.view.size());
 }
 
 void exchange::rest(bool blocked) {
   set_blocked(blocked);
-  if (held_.owner && !std::exchange(pinned_, true)) {
-    host_->memory.pin(held_.owner.get(), held_.owner_size);
-  }
+  if (held_.owner && !std::exchange(pinned_, true)) carrier_->pin(held_);
 }
 
 std::size_t exchange::memory() const {
   // A wait for storage: its state, its timers and its job.
   constexpr std::size_t pending_size = 2048;
-  return request_.memory() + (pending_ ? pending_size : 0) + (source_ ? source_->memory() : 0);
+  return request_.memory() + (pending_ ? pending_size + pending_->memory() : 0) +
+         (source_ ? source_->memory() : 0);
 }
 
 void exchange::set_blocked(bool blocked) {

@@ -137,7 +137,8 @@ http::reply http1_connection::reply_to(const parsed_head& head, reply_batch::ite
 
 bool http1_connection::write_batch() {
   reply_batch& batch = host_->batch;
-  const write_result written = write(batch.pieces());
+  const bool is_last = batch.items().back().after == persistence::close;
+  const write_result written = write(batch.pieces(), is_last ? output::last : output::response);
   const time_point now = host_->events.read_clock();
 
   http::outcome result;
@@ -158,8 +159,8 @@ bool http1_connection::write_batch() {
 
   const reply_batch::item& last = batch.items().back();
   link_.input.consume(last.input_end);
-  if (last.after == persistence::close) finish(last.linger);
-  return last.after != persistence::close;
+  if (is_last) finish(last.linger);
+  return !is_last;
 }
 
 void http1_connection::advance_transfer() {

@@ -102,7 +102,8 @@ void http2_connection::take_input() {
 void http2_connection::write_batch() {
   http2::frame_batch& batch = shared_->batch;
   if (batch.empty()) return;
-  const write_result written = write(batch.pieces());
+  const write_result written =
+      write(batch.pieces(), replies_.take_progress() ? output::response : output::control);
   if (!written.failed) unsent_ = batch.rest(written.size);
   batch.clear();
   note_write(written);
@@ -133,6 +134,7 @@ void http2_connection::await_next() {
     return linger();
   } else {
     if (!replies_.empty()) last_active_ = host_->events.now();
+    watch_backlog();
     const time_point due = std::min(input_due(), window_due());
     if (due == time_point::max()) {
       deadline_.clear();  // storage has deadlines of its own
@@ -152,8 +154,18 @@ time_point http2_connection::input_due() const {
   return std::min(due, last_active_ + (is_new() ? limits.head_timeout : limits.idle_timeout));
 }
 
+// A client opens no window until it has read what the kernel still holds for it.
+void http2_connection::watch_backlog() {
+  if (replies_.stalled_since() == time_point::max()) return;
+  const std::size_t backlog = socket().backlog();
+  if (backlog + quiet_backlog < std::exchange(backlog_, backlog)) {
+    last_drained_ = host_->events.now();
+  }
+}
+
 time_point http2_connection::window_due() const {
-  return later_by(replies_.stalled_since(), host_->options.limits.send_timeout);
+  return later_by(std::max(replies_.stalled_since(), last_drained_),
+                  host_->options.limits.send_timeout);
 }
 
 void http2_connection::act_on_time_limits() {
@@ -165,7 +177,8 @@ void http2_connection::act_on_time_limits() {
     }
     session_.stop_accepting();
   }
-  replies_.reset_stalled(now - host_->options.limits.send_timeout);
+  watch_backlog();
+  if (window_due() <= now) replies_.reset_stalled(now - host_->options.limits.send_timeout);
 }
 
 void http2_connection::on_deadline() {

@@ -35,6 +35,7 @@ class http2_connection final : public connection {
 
   /// When the client must have sent a request, or the rest of one; time_point::max() if never.
   time_point input_due() const;
+  void watch_backlog();
   time_point window_due() const;
   void act_on_time_limits();
   void await_next();
@@ -44,7 +45,8 @@ class http2_connection final : public connection {
   std::string unsent_;
   http2::reply_set replies_;
   http2::session session_;
-  time_point last_active_;                        // when it last had a request under way
+  time_point last_active_;  // when it last had a request under way
+  time_point last_drained_;
   time_point partial_since_ = time_point::max();  // of a frame or a header block
   time_point stop_at_ = time_point::max();        // for a client that ignores the drain's warning
   std::size_t backlog_ = 0;                       // as it was when its time limit was set

@@ -15,9 +15,6 @@ constexpr std::size_t room_for_pieces = 2 * 1024 * 1024;
 // (curl 7.88) then lose the response.
 constexpr std::uint64_t most_discarded = 1024 * 1024;
 
-// What an answer from storage may hold, until a blocked connection gets round to it.
-constexpr std::size_t largest_file = 256 * 1024;
-
 bool holds_bytes(const reply& one) { return !one.call.held().view.empty(); }
 
 }  // namespace
@@ -30,10 +27,7 @@ reply* reply_set::find(std::uint32_t id) const {
 std::size_t reply_set::memory() const {
   std::size_t total = (open_.capacity() + framed_.capacity()) * sizeof(reply_list::value_type);
   for (const reply_list* list : {&open_, &framed_}) {
-    for (const auto& each : *list) {
-      const bool has_uncollected_file = each->woken && each->call.is_pending();
-      total += sizeof(reply) + each->call.memory() + (has_uncollected_file ? largest_file : 0);
-    }
+    for (const auto& each : *list) total += sizeof(reply) + each->call.memory();
   }
   return total;
 }
@@ -64,6 +58,7 @@ void reply_set::send_head(reply& next, http::response& answer) {
   const bool is_all = next.call.body_left() == 0;
   shared_->batch.add_head(next.id, block, is_all);
   ++frames_;
+  made_frames_ = true;
   if (is_all) return finish(next);
 
   if (next.call.is_streamed() && !std::exchange(backlog_is_short_, true)) {
@@ -85,6 +80,7 @@ bool reply_set::send_data(reply& next) {
   shared_->batch.add_data(next.id, body, size, is_last);
   next.call.consume(size);
   ++frames_;
+  made_frames_ = true;
   next.window -= allowed;
   window_ -= allowed;
   if (next.window == 0) next.window_shut = host_->events.now();

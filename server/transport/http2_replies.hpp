@@ -66,6 +66,9 @@ class reply_set {
   /// How many frames of responses were made since the last call.
   std::size_t take_frame_count() { return std::exchange(frames_, 0); }
 
+  /// Whether any was, since the last call of this one.
+  bool take_progress() { return std::exchange(made_frames_, false); }
+
   /// Answers the workspace's decoded request as far as one frame of body.
   void start(std::uint32_t id, time_point received, bool client_done);
   /// Adds frames until none can be sent, or the batch is full. Returns true in the second case.
@@ -126,6 +129,7 @@ class reply_set {
   std::uint64_t discarded_ = 0;
   std::uint32_t last_unfinished_ = 0;
   std::uint32_t last_stopped_ = 0;
+  bool made_frames_ = false;
   bool announce_table_ = false;
   bool backlog_is_short_ = false;
 };

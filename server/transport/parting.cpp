@@ -26,7 +26,7 @@ void parting::serve() {
 void parting::on_deadline() {
   const time_point now = host_->events.now();
   const std::size_t backlog = socket().backlog();
-  if (backlog <= quiet_backlog) return drop();
+  if (backlog <= quiet_backlog || socket().was_reset()) return drop();
   if (backlog < std::exchange(backlog_, backlog)) last_progress_ = now;
   if (now - last_progress_ < host_->options.limits.send_timeout) return deadline_.set(linger_time);
   host_->stats.count(http::limit::send_timeout);

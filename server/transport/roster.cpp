@@ -7,7 +7,8 @@ namespace {
 
 // A client that has just had a response is likely to be sending its next request.
 constexpr std::chrono::seconds idle_patience{1};
-// A slow reader's window opens only now and then.
+// A slow reader's window opens only now and then. One that has shown so is not judged by it.
+constexpr std::chrono::seconds long_pause{1};
 constexpr std::chrono::seconds reader_patience{5};
 constexpr std::chrono::milliseconds audit_period{100};
 constexpr std::size_t idle_crowd = 256;
@@ -63,6 +64,7 @@ void roster::remove(connection& closed) {
 void roster::account(connection& served) {
   if (!served.is_closed()) update(served);
   if (!host_->memory.is_crowded()) return;
+  if (host_->memory.is_full()) complain(http::limit::memory);
   free_memory();
   while (host_->memory.is_exceeded() && cut_heaviest(served)) {
   }
@@ -80,6 +82,11 @@ void roster::update(connection& each) {
   standing now = each.awaits();
   if (now == standing::idle && each.scheduled) now = standing::working;
   if (now == standing::idle && each.backlogged_) now = standing::sending;
+  if (each.moved_on_ && each.listed_as_ == standing::sending &&
+      host_->events.now() - each.listed_since_ >= long_pause) {
+    each.reads_slowly_ = true;
+  }
+  if (now == standing::sending && each.reads_slowly_) now = standing::working;
   if (link.welcome == welcome::no_room) now = standing::turned_away;
   if (std::exchange(each.moved_on_, false) || now != each.listed_as_) list(each, now);
 
@@ -118,9 +125,9 @@ bool roster::make_room() {
   for (line& away = line_of(standing::turned_away); away.size() >= limits.turned_away;) {
     cut(away.front(), http::limit::connections);
   }
-  const bool at_limit = admitted() >= limits.connections;
-  if (!at_limit && !host_->memory.is_full()) return true;
-  complain(at_limit ? http::limit::connections : http::limit::memory);
+  // Short of memory, a connection is let in all the same: turning it away would take as much.
+  if (admitted() < limits.connections) return true;
+  complain(http::limit::connections);
   return false;
 }
 
@@ -172,11 +179,12 @@ void roster::evict_idle(connection& oldest, http::limit cause) {
 }
 
 bool roster::cut_heaviest(connection& suspect) {
+  const auto weight = [](const connection& each) { return each.charged_ + each.pinned_; };
   connection* heaviest = suspect.is_closed() ? nullptr : &suspect;
   for (line& each : lines_) {
     auto next = each.begin();
     for (std::size_t left = looked_at_for_heaviest; left != 0 && next != each.end(); --left) {
-      if (heaviest == nullptr || next->charged_ > heaviest->charged_) heaviest = &*next;
+      if (heaviest == nullptr || weight(*next) > weight(*heaviest)) heaviest = &*next;
       ++next;
     }
   }

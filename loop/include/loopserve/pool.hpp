@@ -59,6 +59,9 @@ class job {
   duration waited() const { return ticket_.began - ticket_.submitted; }
   duration ran() const { return ticket_.ended - ticket_.began; }
 
+  /// For a long work() to call now and then: lets the loop run if it is waiting for this core.
+  static void give_way();
+
  private:
   friend class detail::pool_core;
   detail::job_ticket ticket_;

@@ -133,13 +133,20 @@ TEST_F(limits, refuse_a_newcomer_rather_than_cut_a_download_that_moves) {
   wire& reader = stalled_reader(100'000);
   for (int round = 0; round < 5; ++round) {
     reader.room = 10;
-    pass(4s);
+    pass(1s);
+    pass(30s);
     EXPECT_EQ(ask(connect(), "/1"), "503");
   }
   EXPECT_TRUE(is_open(reader));
   EXPECT_EQ(reached(http::limit::connections), 5);
+}
 
-  pass(5s);
+TEST_F(limits, cut_a_download_that_has_never_moved) {
+  open({.connections = 1});
+  const wire& reader = stalled_reader(100'000);
+  pass(4s);
+  EXPECT_EQ(ask(connect(), "/1"), "503");
+  pass(1s);
   idle_client();
   EXPECT_FALSE(is_open(reader));
   EXPECT_TRUE(reader.abandoned);
@@ -246,6 +253,14 @@ TEST_F(limits, never_let_memory_pass_its_bound) {
   port->abort_all();
   turn();
   EXPECT_EQ(held(), 0);
+}
+
+TEST_F(limits, cut_the_connection_whose_body_takes_most) {
+  open({.memory = 1'000'000});
+  const wire& heavy = stalled_reader(900'000);
+  const wire& light = connect({.memory = 200'000});
+  EXPECT_FALSE(is_open(heavy));
+  EXPECT_TRUE(is_open(light));
 }
 
 TEST_F(limits, give_a_greedy_connection_no_more_than_its_share_of_a_turn) {
