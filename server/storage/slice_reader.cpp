@@ -82,7 +82,7 @@ void slice_reader::send(int socket, std::size_t room, http::body_step& step) {
   const time_point start = clock::now();
   for (time_point before = start; left() != 0; before = note_pace(before)) {
     if (step.sent == room || before - start >= longest_slice_time) return;
-    job::give_way();
+    if (step.sent != 0) job::give_way();
     if (is_slow()) read_ahead();
     const ssize_t sent =
         send_piece(socket, std::min(room - step.sent, proved_fast() ? sent_piece : copied_piece));
