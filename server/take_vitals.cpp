@@ -19,9 +19,9 @@ void take_vitals(const transport::statistics& from, admin::vitals& into) {
     return from.limits_reached[static_cast<std::size_t>(which)].value();
   };
   into.to_connection_limit.refused = reached(http::limit::connections);
-  into.to_connection_limit.cut_short = from.evictions[0][1].value();
+  into.to_connection_limit.cut_short = from.for_connections.busy.value();
   into.to_memory_limit.refused = reached(http::limit::memory);
-  into.to_memory_limit.cut_short = from.evictions[1][1].value();
+  into.to_memory_limit.cut_short = from.for_memory.busy.value();
   into.to_overload.refused = reached(http::limit::overload);
   into.connections = static_cast<std::uint64_t>(from.connections.value());
   into.blocked_transfers = static_cast<std::uint64_t>(from.blocked_transfers.value());

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -17,6 +18,11 @@
 #include "waker.hpp"
 
 namespace loopserve::detail {
+
+template <class Visitor>
+void for_each_bit(std::uint32_t bits, Visitor visit) {
+  for (; bits != 0; bits &= bits - 1) visit(static_cast<std::size_t>(std::countr_zero(bits)));
+}
 
 /// What the loop, the supervisor and the workers share. A stuck worker keeps it alive.
 struct pool_links {

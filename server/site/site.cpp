@@ -147,15 +147,21 @@ bool site::admit(const http::request& asked, findings& known, attempt& refusal) 
   return verdict == true;
 }
 
+template <class Otherwise>
+site::attempt site::serve_file_or(const http::request& asked, const http::checked_path& path,
+                                  role why, findings& known, Otherwise otherwise) {
+  std::optional<storage::answer> file = known.file(path, need::required);
+  if (!file) return std::nullopt;
+  if (!file->found) return explain_failure(file->failed);
+  if (!is_file(*file)) return otherwise(file->found->kind);
+  return responder_.respond(asked, path, std::move(*file), why, known);
+}
+
 site::attempt site::serve_path(const http::request& asked, const http::checked_path& path,
                                findings& known) {
   const http::checked_path named = path.names_folder() ? path.plus("index.html", derived_) : path;
-  std::optional<storage::answer> file = known.file(named, need::required);
-  if (!file) return std::nullopt;
-  if (!file->found) return explain_failure(file->failed);
-  if (is_file(*file))
-    return responder_.respond(asked, named, std::move(*file), role::itself, known);
-  return serve_other(asked, path, file->found->kind, known);
+  return serve_file_or(asked, named, role::itself, known,
+                       [&](entry_kind kind) { return serve_other(asked, path, kind, known); });
 }
 
 site::attempt site::serve_other(const http::request& asked, const http::checked_path& path,
@@ -164,19 +170,14 @@ site::attempt site::serve_other(const http::request& asked, const http::checked_
   if (path.names_folder()) {
     return rules_->listing ? serve_listing(asked, path, known) : serve_absence(asked, path, known);
   }
+  const auto as_named = [&](entry_kind /*of_page*/ = {}) -> attempt {
+    if (kind != entry_kind::folder) return serve_absence(asked, path, known);
+    return redirect_to_folder(rules_->base + std::string{path.text()},
+                              http::split_target(asked.target).query);
+  };
+  if (!rules_->clean_urls) return as_named();
   // Before the redirect, since site generators put about.html beside a folder named about.
-  if (rules_->clean_urls) {
-    const http::checked_path named = path.plus(".html", derived_);
-    std::optional<storage::answer> page = known.file(named, need::required);
-    if (!page) return std::nullopt;
-    if (!page->found) return explain_failure(page->failed);
-    if (is_file(*page)) {
-      return responder_.respond(asked, named, std::move(*page), role::itself, known);
-    }
-  }
-  if (kind != entry_kind::folder) return serve_absence(asked, path, known);
-  return redirect_to_folder(rules_->base + std::string{path.text()},
-                            http::split_target(asked.target).query);
+  return serve_file_or(asked, path.plus(".html", derived_), role::itself, known, as_named);
 }
 
 site::attempt site::serve_listing(const http::request& asked, const http::checked_path& path,
@@ -201,16 +202,12 @@ site::attempt site::serve_listing(const http::request& asked, const http::checke
 
 site::attempt site::serve_absence(const http::request& asked, const http::checked_path& path,
                                   findings& known) {
-  if (rules_->spa && is_navigation(asked, path.text(), *rules_)) {
-    const http::checked_path index = http::checked_path::root().plus("index.html", derived_);
-    std::optional<storage::answer> app = known.file(index, need::required);
-    if (!app) return std::nullopt;
-    if (!app->found) return explain_failure(app->failed);
-    if (is_file(*app)) {
-      return responder_.respond(asked, index, std::move(*app), role::fallback, known);
-    }
-  }
-  return serve_not_found(asked, known);
+  const auto not_found = [&](entry_kind /*of_index*/ = {}) {
+    return serve_not_found(asked, known);
+  };
+  if (!rules_->spa || !is_navigation(asked, path.text(), *rules_)) return not_found();
+  const http::checked_path index = http::checked_path::root().plus("index.html", derived_);
+  return serve_file_or(asked, index, role::fallback, known, not_found);
 }
 
 site::attempt site::serve_not_found(const http::request& asked, findings& known) {

@@ -32,6 +32,10 @@ class site final : public http::handler {
 
   attempt answer(const http::request& asked, findings& known);
   attempt route(const http::request& asked, findings& known);
+  /// If something else is at the path, or nothing, `otherwise` is given its kind.
+  template <class Otherwise>
+  attempt serve_file_or(const http::request& asked, const http::checked_path& path, role why,
+                        findings& known, Otherwise otherwise);
   attempt serve_path(const http::request& asked, const http::checked_path& path, findings& known);
   attempt serve_other(const http::request& asked, const http::checked_path& path,
                       storage::entry_kind kind, findings& known);

@@ -142,13 +142,8 @@ class file_stream final : public http::body_source, private waker {
       context_.trouble.io_error(job_->subject(), job_->reader.error());
     }
     kept_ = job_->reader.memory();
-    // The file's own line shows overload only if threads are scarce too, not if its reads are slow.
-    const bool queued = job_->waited() > 8 * job_->ran();
-    // One that was held up as it ran, by storage or a CPU quota, says nothing of a short queue.
-    if (queued || job_->ran() < std::chrono::milliseconds{2}) {
-      queue_->gate.note(ahead_.value_or(0), queued ? job_->began() - submitted_ : job_->waited(),
-                        job_->ran(), context_.events.now());
-    }
+    queue_->gate.note(ahead_.value_or(0), job_->began() - submitted_, job_->ran(),
+                      context_.events.now());
     yield(std::move(step));
   }
 

@@ -66,7 +66,7 @@ class folder_read::scan_job final : public timed_job {
 
   void done() override {
     if (made_.failed == failure::no_memory || made_.failed == failure::no_descriptors) {
-      parent_->context_.trouble.refused(made_.failed, "of /" + path_);
+      parent_->context_.trouble.refused(made_.failed, parent_->queue_);
     } else if (error_ == ENOENT || error_ == ENOTDIR) {
       made_.kind = entry_kind::missing;
     } else if (error_ == EACCES || error_ == EPERM) {
@@ -126,10 +126,11 @@ folder_read::folder_read(const stream_context& context, std::shared_ptr<volume> 
                          const entry& folder, listing_options options, waker& wake)
     : context_{context},
       waker_{&wake},
+      queue_{folder.queue},
       job_{std::make_shared<scan_job>(*this, std::move(from), folder.path, std::move(options))},
       submitted_{context.events.read_clock()} {
   if (!context_.events.pool().submit(folder.queue, "list", job_, {.referenced = false})) {
-    context_.trouble.full_queue("of /" + folder.path);
+    context_.trouble.refused(failure::queue_full, folder.queue);
     conclude({.failed = failure::queue_full});
     return;
   }

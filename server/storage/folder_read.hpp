@@ -47,6 +47,7 @@ class folder_read {
 
   stream_context context_;
   waker* waker_;
+  queue_id queue_;
   std::shared_ptr<scan_job> job_;
   time_point submitted_;
   timer deadline_;

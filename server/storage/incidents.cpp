@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <loopserve/status.hpp>
+
 #include "server/base/errors.hpp"
 #include "server/storage/root.hpp"
 
@@ -13,10 +15,12 @@ void incidents::timeout(std::string_view path) {
   log_->warn(fmt::format("storage did not answer for /{} within --disk-timeout", path));
 }
 
-void incidents::refused(failure why, std::string_view mount_point) {
+void incidents::refused(failure why, queue_id queue) {
   const auto tell = [&](metrics::counter& count, std::string_view cause) {
     count.add();
     if (!refusals_.allows(loop_->now())) return;
+    const std::string mount_point =
+        loop_->status()->pool.queues[static_cast<std::size_t>(queue)].label;
     log_->warn(fmt::format("the queue of mount {} {}; answering 503", mount_point, cause));
   };
   switch (why) {

@@ -20,9 +20,8 @@ class incidents {
       : loop_{&owner}, log_{&log}, stats_{&stats} {}
 
   void timeout(std::string_view path);
-  void full_queue(std::string_view mount_point) { refused(failure::queue_full, mount_point); }
   /// A request got 503 because a queue or a budget had no room for it.
-  void refused(failure why, std::string_view mount_point);
+  void refused(failure why, queue_id queue);
   void io_error(std::string_view path, int error);
   void no_root(const std::string& root, int error);
   /// `because` is static text.

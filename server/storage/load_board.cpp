@@ -139,7 +139,7 @@ void load_board::refuse(shared_load& load, failure why) {
   for (auto each = load.waiters.begin(); each != load.waiters.end();) {
     lookup& waiter = *each++;
     if (!waiter.take_last_copy() && waiter.is_counted()) {
-      incidents_->refused(why, load.job->request.allowed.mount_point);
+      incidents_->refused(why, load.job->request.queue);
     }
   }
   fail(load, why);

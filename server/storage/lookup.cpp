@@ -68,7 +68,7 @@ void lookup::time_out() {
   failure why = failure::timeout;
   if (load.is_parked()) {
     why = load.job->result.lacked.memory != 0 ? failure::no_memory : failure::no_descriptors;
-    if (is_counted()) board_->incidents_->refused(why, load.job->request.allowed.mount_point);
+    if (is_counted()) board_->incidents_->refused(why, load.job->request.queue);
   } else if (is_counted()) {
     board_->incidents_->timeout(load.path);
   }

@@ -1,8 +1,6 @@
 #include "server/storage/slice_reader.hpp"
 
 #include <fcntl.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
 
@@ -18,9 +16,6 @@ constexpr std::uint64_t copied_piece = 128 * 1024;
 constexpr std::uint64_t fast_copied_piece = 2 * copied_piece;
 // What sendfile leaves, and too little to be worth a pipe.
 constexpr std::uint64_t copied_end = 1024;
-// A download that outlasts the socket's buffer goes out in fewer packets if only full ones are
-// sent.
-constexpr std::uint64_t corked_from = 4 * 1024 * 1024;
 constexpr std::uint64_t sent_piece = 1024 * 1024;
 constexpr std::chrono::milliseconds longest_slice_time{2};
 
@@ -77,8 +72,6 @@ void slice_reader::check_file() {
 }
 
 void slice_reader::send(int socket, std::size_t room, http::body_step& step) {
-  // A short slice is waited for to the last byte, which a cork would hold back.
-  if (corked_ || left() >= corked_from) cork(socket, room >= fast_copied_piece);
   const time_point start = clock::now();
   for (time_point before = start; left() != 0; before = note_pace(before)) {
     if (step.sent == room || before - start >= longest_slice_time) return;
@@ -94,13 +87,6 @@ void slice_reader::send(int socket, std::size_t room, http::body_step& step) {
     offset_ += static_cast<std::uint64_t>(sent);
     step.sent += static_cast<std::uint64_t>(sent);
   }
-  cork(socket, false);
-}
-
-void slice_reader::cork(int socket, bool on) {
-  if (std::exchange(corked_, on) == on) return;
-  const int value = on ? 1 : 0;
-  ::setsockopt(socket, IPPROTO_TCP, TCP_CORK, &value, sizeof value);
 }
 
 ssize_t slice_reader::send_piece(int socket, std::size_t size) {

@@ -38,7 +38,6 @@ class slice_reader {
   ssize_t send_piece(int socket, std::size_t size);
   ssize_t lend_last_piece(int socket);
   ssize_t send_copy(int socket, std::size_t size);
-  void cork(int socket, bool on);
 
   http::shared_bytes copy(std::size_t room);
   void read_piece(char* into, std::size_t size) const;
@@ -60,7 +59,6 @@ class slice_reader {
   std::uint64_t announced_ = 0;  // how far the kernel has been asked to read ahead
   std::uint64_t slow_until_ = 0;
   bool zero_copy_;
-  bool corked_ = false;
   int error_ = 0;
 };
 

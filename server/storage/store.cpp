@@ -40,8 +40,7 @@ std::unique_ptr<http::body_source> store::stream(const entry& file, http::byte_r
 bool store::admits_download(const entry& file) {
   const slice_queue& slices = slices_of(file);
   if (slices.gate.admits(slices.owed, loop_->now())) return true;
-  const auto queue = static_cast<std::size_t>(file.large->queue);
-  incidents_.refused(failure::overloaded, loop_->status()->pool.queues[queue].label);
+  incidents_.refused(failure::overloaded, file.large->queue);
   return false;
 }
 

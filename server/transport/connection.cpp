@@ -136,6 +136,24 @@ void connection::unpin(const http::shared_bytes& body) {
 void connection::await_output() {
   output_blocked_ = true;
   socket().await_output();
+  backlog_fell();
+  deadline_.set(host_->options.limits.send_timeout);
+}
+
+void connection::renew_send_timeout() {
+  // It may read, though too slowly to have made the socket writable.
+  if (backlog_fell()) return deadline_.set(host_->options.limits.send_timeout);
+  time_out_reader();
+}
+
+bool connection::backlog_fell(std::size_t noise) {
+  const auto backlog = static_cast<std::uint32_t>(socket().backlog());
+  return backlog + noise < std::exchange(backlog_, backlog);
+}
+
+void connection::time_out_reader() {
+  host_->stats.count(http::limit::send_timeout);
+  abort(http::abort_reason::timeout);
 }
 
 bool connection::has_backlog() {

@@ -79,7 +79,13 @@ class connection : public boost::intrusive::list_base_hook<>,
   bool read();
   /// Like room(), but perhaps less, and with no system call.
   std::size_t known_room() const;
+  /// Also sets the time limit, after which call renew_send_timeout().
   void await_output();
+  /// Gives a client that has taken anything more time, and cuts off one that has not.
+  void renew_send_timeout();
+  /// Whether the client has taken more than `noise` bytes since this was last asked.
+  bool backlog_fell(std::size_t noise = 0);
+  void time_out_reader();
 
   virtual standing awaits() const = 0;
   /// What it holds besides its stream and its input.
@@ -111,6 +117,7 @@ class connection : public boost::intrusive::list_base_hook<>,
   void leave();
 
   std::uint32_t sent_ = 0;
+  std::uint32_t backlog_ = 0;
   bool closed_ = false;
 
   // The roster's own.

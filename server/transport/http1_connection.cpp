@@ -169,7 +169,6 @@ void http1_connection::advance_transfer() {
     case transfer::progress::needs_storage:
       return wait_for(stage::storage);
     case transfer::progress::needs_client:
-      await_output();
       return wait_for(stage::client);
     case transfer::progress::aborted:
       // An orderly close short of Content-Length is an error to every client.
@@ -205,8 +204,7 @@ void http1_connection::wait_for(stage next) {
     case stage::next_request:
       return deadline_.set(host_->options.limits.idle_timeout);
     case stage::client:
-      backlog_ = static_cast<std::uint32_t>(socket().backlog());
-      return deadline_.set(host_->options.limits.send_timeout);
+      return await_output();
     case stage::storage:  // which has deadlines of its own
       return deadline_.clear();
   }
@@ -225,11 +223,8 @@ void http1_connection::on_deadline() {
   } else if (stage_ != stage::client) {
     host_->stats.count(is_new() ? http::limit::head_timeout : http::limit::idle_timeout);
     close();
-  } else if (socket().backlog() < backlog_) {
-    wait_for(stage::client);  // it reads, though too slowly to have made the socket writable
   } else {
-    host_->stats.count(http::limit::send_timeout);
-    abort(http::abort_reason::timeout);
+    renew_send_timeout();
   }
 }
 

@@ -58,7 +58,6 @@ class http1_connection final : public connection {
 
   std::unique_ptr<transfer> transfer_;
   std::uint32_t searched_ = 0;  // input known to hold no whole head
-  std::uint32_t backlog_ = 0;   // as it was when the send timeout last ran out
   stage stage_ = stage::first_request;
   bool may_turn_http2_;
 };

@@ -128,8 +128,6 @@ void http2_connection::await_next() {
   if (output_blocked_) {
     if (failing_) return abort(http::abort_reason::client);
     await_output();
-    backlog_ = socket().backlog();
-    deadline_.set(host_->options.limits.send_timeout);
   } else if (!session_.is_accepting() && replies_.empty()) {
     return linger();
   } else {
@@ -156,9 +154,7 @@ time_point http2_connection::input_due() const {
 
 // A client opens no window until it has read what the kernel still holds for it.
 void http2_connection::watch_backlog() {
-  if (replies_.stalled_since() == time_point::max()) return;
-  const std::size_t backlog = socket().backlog();
-  if (backlog + quiet_backlog < std::exchange(backlog_, backlog)) {
+  if (replies_.stalled_since() != time_point::max() && backlog_fell(quiet_backlog)) {
     last_drained_ = host_->events.now();
   }
 }
@@ -187,13 +183,8 @@ void http2_connection::on_deadline() {
     overdue_ = true;
     return catch_up();
   }
-  const std::size_t backlog = socket().backlog();
-  if (backlog < std::exchange(backlog_, backlog)) {
-    last_active_ = host_->events.now();  // it reads, though slowly
-    return deadline_.set(host_->options.limits.send_timeout);
-  }
-  host_->stats.count(http::limit::send_timeout);
-  abort(http::abort_reason::timeout);
+  last_active_ = host_->events.now();
+  renew_send_timeout();
 }
 
 // The GOAWAY tells the client that a request which crossed with it can be sent again.

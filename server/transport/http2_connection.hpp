@@ -49,7 +49,6 @@ class http2_connection final : public connection {
   time_point last_drained_;
   time_point partial_since_ = time_point::max();  // of a frame or a header block
   time_point stop_at_ = time_point::max();        // for a client that ignores the drain's warning
-  std::size_t backlog_ = 0;                       // as it was when its time limit was set
   bool failing_ = false;  // a GOAWAY for an error is all that is left to write
   bool overdue_ = false;
 };

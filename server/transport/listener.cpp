@@ -17,6 +17,9 @@ namespace ip = boost::asio::ip;
 
 constexpr int accepts_per_turn = 64;
 constexpr std::chrono::milliseconds pause_when_refused{50};
+// So many connections that end within this time.
+constexpr std::size_t churn = 200;
+constexpr std::chrono::milliseconds churn_period{100};
 
 std::string endpoint_text(const ip::tcp::endpoint& where) {
   const std::string host = where.address().to_string();
@@ -83,6 +86,23 @@ listener::listener(loop& owner, unique_fd socket, log::daemon_log& log, statisti
 listener::~listener() { resume_.cancel(); }
 
 void listener::accept_backlog() { accept_up_to(SOMAXCONN); }
+
+void listener::note_ended(std::size_t connections) {
+  if (loop_->now() - counted_since_ > churn_period) {
+    counted_since_ = loop_->now();
+    ended_ = 0;
+  }
+  ended_ += connections;
+  if (ended_ < churn) return;
+  // For a second, after which a silent one is handed over all the same.
+  if (!std::exchange(deferring_, true)) set_flag(socket_, IPPROTO_TCP, TCP_DEFER_ACCEPT, 1);
+  calm_.set(2 * churn_period);
+}
+
+bool listener::stop_deferring() {
+  if (deferring_) set_flag(socket_, IPPROTO_TCP, TCP_DEFER_ACCEPT, 0);
+  return std::exchange(deferring_, false);
+}
 
 void listener::on_readable() {
   loop_->name_handler("http.accept");

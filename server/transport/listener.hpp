@@ -10,6 +10,7 @@
 #include "server/base/unique_fd.hpp"
 #include "server/http/request.hpp"
 #include "server/log/daemon_log.hpp"
+#include "server/transport/deadline.hpp"
 #include "server/transport/readiness.hpp"
 #include "server/transport/statistics.hpp"
 
@@ -32,7 +33,7 @@ struct listening_socket {
 listening_socket listen_on(const listen_options& where);
 
 /// Accepts connections, and keeps the loop alive, until it is destroyed.
-class listener final : private readiness_listener {
+class listener final : private readiness_listener, private deadline::listener {
  public:
   using accept_function = std::function<void(unique_fd, const http::peer_address&)>;
 
@@ -45,10 +46,17 @@ class listener final : private readiness_listener {
   /// Takes every connection that the kernel has already completed, which closing would reset.
   void accept_backlog();
 
+  /// While connections come and go quickly, the kernel is asked to keep each until its first bytes
+  /// are there, which saves a wake-up. Otherwise not, so that silent ones are seen and counted.
+  void note_ended(std::size_t connections);
+  /// Returns whether the kernel may be keeping some, which accept_backlog() cannot take yet.
+  bool stop_deferring();
+
  private:
   enum class progress { more, drained, refused };
 
   void on_readable() override;
+  void on_deadline() override { stop_deferring(); }
   progress accept_up_to(int limit);
 
   loop* loop_;
@@ -58,6 +66,10 @@ class listener final : private readiness_listener {
   unique_fd socket_;
   readiness readiness_;
   timer resume_;
+  deadline calm_{*loop_, *this};
+  time_point counted_since_;
+  std::size_t ended_ = 0;
+  bool deferring_ = false;
   log::rate_limit complaints_{std::chrono::seconds{10}};
 };
 

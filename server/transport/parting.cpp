@@ -9,9 +9,8 @@ constexpr std::chrono::seconds linger_time{2};
 }  // namespace
 
 parting::parting(connection_host& host, client_link client)
-    : connection{host, std::move(client)},
-      last_progress_{host.events.now()},
-      backlog_{socket().backlog()} {
+    : connection{host, std::move(client)}, last_progress_{host.events.now()} {
+  backlog_fell();
   link_.input.discard(host.spares);
   socket().end_output();
   deadline_.set(linger_time);
@@ -25,12 +24,10 @@ void parting::serve() {
 
 void parting::on_deadline() {
   const time_point now = host_->events.now();
-  const std::size_t backlog = socket().backlog();
-  if (backlog <= quiet_backlog || socket().was_reset()) return drop();
-  if (backlog < std::exchange(backlog_, backlog)) last_progress_ = now;
+  if (socket().backlog() <= quiet_backlog || socket().was_reset()) return drop();
+  if (backlog_fell()) last_progress_ = now;
   if (now - last_progress_ < host_->options.limits.send_timeout) return deadline_.set(linger_time);
-  host_->stats.count(http::limit::send_timeout);
-  abort(http::abort_reason::timeout);
+  time_out_reader();
 }
 
 }  // namespace loopserve::transport

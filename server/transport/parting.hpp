@@ -22,7 +22,6 @@ class parting final : public connection {
   bool cancel(http::abort_reason reason) override { return reason == http::abort_reason::client; }
 
   time_point last_progress_;
-  std::size_t backlog_;
 };
 
 }  // namespace loopserve::transport

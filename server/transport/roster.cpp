@@ -174,7 +174,7 @@ void roster::evict_idle(connection& oldest, http::limit cause) {
     oldest.make_way();
   }
   if (!oldest.is_closed()) return update(oldest);
-  host_->stats.count_eviction(cause, false);
+  host_->stats.evicted(cause).idle.add();
   finish_eviction(oldest, cause);
 }
 
@@ -199,8 +199,7 @@ bool roster::cut_heaviest(connection& suspect) {
 }
 
 void roster::cut(connection& victim, http::limit cause) {
-  const standing was = victim.listed_as_;
-  host_->stats.count_eviction(cause, was == standing::sending || was == standing::working);
+  host_->stats.evicted(cause).busy.add();
   victim.abort(http::abort_reason::evicted);
   finish_eviction(victim, cause);
 }

@@ -17,7 +17,10 @@ server::server(loop& owner, http::handler& answerer, log::daemon_log& log, serve
   }
 }
 
-server::~server() { closed_.clear_and_dispose(std::default_delete<connection>{}); }
+server::~server() {
+  last_accept_.cancel();
+  closed_.clear_and_dispose(std::default_delete<connection>{});
+}
 
 void server::listen(unique_fd socket) {
   listener_.emplace(events, std::move(socket), *log_, stats,
@@ -47,6 +50,7 @@ void server::adopt(std::unique_ptr<stream> bytes, const http::peer_address& peer
     opened = new http1_connection{*this, std::move(client)};
   }
   open_.add(*opened);
+  if (draining) opened->drain();
   open_.account(*opened);
 }
 
@@ -102,17 +106,31 @@ void server::dispose(connection& closed) {
 
 void server::destroy_closed() {
   std::erase_if(ready_, [](const connection* each) { return each->is_closed(); });
+  if (listener_ && !draining) listener_->note_ended(closed_.size());
   closed_.clear_and_dispose(std::default_delete<connection>{});
 }
 
 void server::drain() {
-  if (listener_) listener_->accept_backlog();
-  listener_.reset();
+  // For the first bytes of a client that has connected, and would be reset.
+  constexpr std::chrono::milliseconds deferred_patience{100};
+  if (listener_ && listener_->stop_deferring()) {
+    last_accept_ =
+        events.set_timeout(deferred_patience, named("shutdown", [this] { close_port(); }));
+  } else {
+    close_port();
+  }
   draining = true;
   for (connection* each : open_.all()) each->drain();
 }
 
+void server::close_port() {
+  if (listener_) listener_->accept_backlog();
+  listener_.reset();
+}
+
 std::size_t server::abort_all() {
+  last_accept_.cancel();
+  listener_.reset();
   const std::vector<connection*> all = open_.all();
   for (connection* each : all) each->abort(http::abort_reason::shutdown);
   return all.size();

@@ -41,6 +41,7 @@ class server final : private connection_host {
   void dispose(connection& closed) override;
   void hand_over(connection& closed, client_link client, successor next) override;
   void accept(unique_fd socket, const http::peer_address& peer);
+  void close_port();
   void answer();
   void destroy_closed();
 
@@ -48,6 +49,7 @@ class server final : private connection_host {
   std::unique_ptr<tls_acceptor> tls_;
   std::unique_ptr<http2_workspace> http2_;  // made for the first connection that needs it
   std::optional<listener> listener_;
+  timer last_accept_;
   roster open_;
   boost::intrusive::list<connection> closed_;
   std::vector<connection*> ready_;

@@ -57,13 +57,13 @@ void statistics::collect_limits(metrics::families& out, std::string_view port) c
                 {{"port", port}, {"limit", http::limit_names[which]}},
                 static_cast<double>(limits_reached[which].value()));
   }
-  for (std::size_t cause = 0; cause < 2; ++cause) {
-    for (std::size_t busy = 0; busy < 2; ++busy) {
+  for (const auto& [cause, evicted] :
+       {std::pair{"connections", &for_connections}, {"memory", &for_memory}}) {
+    for (const auto& [state, count] :
+         {std::pair{"idle", &evicted->idle}, {"busy", &evicted->busy}}) {
       out.counter("evicted_connections_total", "Connections that were closed to make way.",
-                  {{"port", port},
-                   {"limit", cause == 0 ? "connections" : "memory"},
-                   {"state", busy == 0 ? "idle" : "busy"}},
-                  static_cast<double>(evictions[cause][busy].value()));
+                  {{"port", port}, {"limit", cause}, {"state", state}},
+                  static_cast<double>(count->value()));
     }
   }
   out.gauge("connection_limit", "The most connections that are served at once.", {{"port", port}},

@@ -13,6 +13,11 @@ namespace loopserve::transport {
 
 enum class handshake_result { full, resumed, failed, timeout, plain_http };
 
+struct evictions {
+  metrics::counter idle;
+  metrics::counter busy;  ///< a request or a response may have been lost
+};
+
 /// Written by the server's loop; any thread may read.
 struct statistics {
   static constexpr unsigned first_status = 200;
@@ -28,8 +33,8 @@ struct statistics {
   metrics::gauge client_memory;
   metrics::gauge client_memory_limit;
   std::array<metrics::counter, http::limit_names.size()> limits_reached;
-  /// By whether it was for memory, and whether the connection had a response under way.
-  std::array<std::array<metrics::counter, 2>, 2> evictions;
+  evictions for_connections;
+  evictions for_memory;
   metrics::gauge active_transfers;
   /// Responses that are waiting for their client to take what was already sent.
   metrics::gauge blocked_transfers;
@@ -45,8 +50,8 @@ struct statistics {
 
   void count(handshake_result result) { handshakes[static_cast<std::size_t>(result)].add(); }
   void count(http::limit reached) { limits_reached[static_cast<std::size_t>(reached)].add(); }
-  void count_eviction(http::limit cause, bool was_busy) {
-    evictions[cause == http::limit::memory ? 1 : 0][was_busy ? 1 : 0].add();
+  evictions& evicted(http::limit cause) {
+    return cause == http::limit::memory ? for_memory : for_connections;
   }
   void record(http::method method, const http::outcome& result);
   void collect(metrics::families& out) const;

@@ -24,7 +24,7 @@ set(any_protocol
   files.* folders.* confinement.* *byte_ranges.* extreme_ranges.* *validators.* *downloads.*
   limits.* draining.* access_log.* freshness.a_change_to_* monitoring.requests_* monitoring.a_slow_*
   -files.of_five_* files.of_a_real_* *validators.notice_* *downloads.*/0 *downloads.by_slow_*
-  draining.serves_on_* access_log.that_nobody_* access_log.carries_on_*)
+  draining.serves_* access_log.that_nobody_* access_log.carries_on_*)
 loopserve_repeat_tests(e2e_tests tls e2e ${any_protocol})
 loopserve_repeat_tests(e2e_tests h2 e2e ${any_protocol})
 

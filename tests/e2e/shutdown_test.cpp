@@ -33,6 +33,17 @@ TEST_F(draining, ends_at_once_when_connections_are_idle) {
   }
 }
 
+TEST_F(draining, serves_a_client_that_had_connected_while_many_came_and_went) {
+  start();
+  for (int count = 0; count < 1000; ++count) const tcp_stream brief(server().port());
+  ASSERT_EQ(get("/page").status, 200);
+  http_client client = connect();
+  server().signal(SIGTERM);
+  ASSERT_TRUE(server().logs("shutting down"));
+  EXPECT_TRUE(delivers(client.get("/page"), "page"));
+  EXPECT_EQ(server().wait(), 0);
+}
+
 TEST_F(draining, lets_a_transfer_finish) {
   start();
   http_client idle = connect();

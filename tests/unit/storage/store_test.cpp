@@ -72,6 +72,26 @@ class small_store : public ::testing::Test {
   std::string scratch;
 };
 
+TEST_F(small_store, admits_no_download_while_slices_keep_waiting_too_long) {
+  top.write("root/large", std::string(2 * whole_file_limit, 'x'));
+  const auto file = get("large").found;
+  std::vector<std::unique_ptr<http::body_source>> downloads(2000);
+  for (auto& each : downloads) {
+    each = files.stream(*file, {0, 100}, nobody);
+    each->pull(nullptr, 100);
+  }
+  EXPECT_TRUE(files.admits_download(*file));
+  // A turn can take at most 32 slices of one file, so most are still waiting after these.
+  for (std::size_t turn = 1; turn <= 20; ++turn) {
+    time.advance(200ms);
+    events.run_turn(false);
+    while (downloads[turn * 32]->time().total() == 0s) events.run_turn(false);
+  }
+  EXPECT_FALSE(files.admits_download(*file));
+  downloads.clear();
+  EXPECT_TRUE(files.admits_download(*file));
+}
+
 TEST_F(small_store, reads_far_more_at_once_than_its_memory_holds) {
   const std::string content(whole_file_limit, 'x');
   std::vector<std::unique_ptr<lookup>> waiters;

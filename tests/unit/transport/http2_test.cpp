@@ -352,6 +352,29 @@ TEST_F(http2_server, is_kept_open_by_neither_pings_nor_a_trickling_head) {
   EXPECT_EQ(client.listener, nullptr);
 }
 
+TEST_F(http2_server, waits_for_a_window_while_the_client_reads_what_was_sent) {
+  client.backlog = 60'000;
+  send(ask(1, "/100000"));
+  client.backlog = 30'000;
+  pass(61s);
+  EXPECT_EQ(last_code(frame_type::rst_stream), std::nullopt);
+  pass(61s);
+  EXPECT_EQ(last_code(frame_type::rst_stream), error_code::cancel);
+}
+
+TEST_F(http2_server, makes_way_at_the_limit_although_it_pings) {
+  send(ask(1, "/100000"));
+  for (int round = 0; round < 3; ++round) {
+    pass(2s);
+    send(raw(frame_type::ping, 0, 0, "12345678"));
+  }
+  std::vector<wire> others(server_limits{}.connections);
+  for (wire& each : others) port.adopt(std::make_unique<wire_stream>(each), {});
+  EXPECT_EQ(client.listener, nullptr);
+  port.abort_all();
+  turn();
+}
+
 TEST_F(http2_server, gives_up_on_a_client_that_takes_nothing_but_not_on_a_slow_one) {
   client.room = 0;
   client.backlog = 1000;

@@ -1,3 +1,4 @@
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include <deque>
@@ -90,7 +91,7 @@ TEST_F(limits, close_the_connection_that_has_been_idle_longest) {
   EXPECT_TRUE(is_open(first));
   EXPECT_FALSE(is_open(second));
   EXPECT_TRUE(is_open(third));
-  EXPECT_EQ(port->figures().evictions[0][0].value(), 1);
+  EXPECT_EQ(port->figures().for_connections.idle.value(), 1);
 }
 
 TEST_F(limits, spare_an_idle_connection_whose_request_has_just_come) {
@@ -261,6 +262,56 @@ TEST_F(limits, cut_the_connection_whose_body_takes_most) {
   const wire& light = connect({.memory = 200'000});
   EXPECT_FALSE(is_open(heavy));
   EXPECT_TRUE(is_open(light));
+}
+
+/// A descriptor that is always ready, so that the loop never runs out of events.
+class endless_events final : private readiness_listener {
+ public:
+  explicit endless_events(loop& events) : watch_{events, source_.get(), *this} { on_writable(); }
+
+ private:
+  void on_readable() override {}
+  void on_writable() override { watch_.await_output(); }
+
+  unique_fd source_{::eventfd(0, EFD_CLOEXEC)};
+  readiness watch_;
+};
+
+class overload : public limits {
+ public:
+  overload() {
+    open({.overload_delay = 250ms});
+    port->adopt(std::make_unique<wire_stream>(client), {});
+    turn();
+  }
+
+  /// The statuses of large requests that come 100 ms apart, each having waited for so long.
+  std::string statuses(int count, duration waited) {
+    std::string all;
+    client.input_age = waited;
+    for (; count > 0; --count) {
+      events.set_immediate([this] { time.advance(100ms); });
+      turn(1);
+      all += ask(client, "/200000").front();
+    }
+    return all;
+  }
+
+  wire& client = clients.emplace_back();
+};
+
+TEST_F(overload, sheds_late_large_responses_once_the_delay_stands) {
+  const endless_events busy{events};
+  EXPECT_EQ(statuses(5, 10ms), "22222");
+  EXPECT_EQ(statuses(8, 300ms), "22222555");
+  EXPECT_NE(client.output.find("Retry-After"), std::string::npos);
+  EXPECT_EQ(ask(client, "/1000"), "200");
+  EXPECT_EQ(statuses(2, 10ms), "22");
+  EXPECT_EQ(reached(http::limit::overload), 3);
+}
+
+TEST_F(overload, is_not_seen_in_old_requests_while_the_loop_has_time_to_rest) {
+  EXPECT_EQ(statuses(10, 5s), "2222222222");
 }
 
 TEST_F(limits, give_a_greedy_connection_no_more_than_its_share_of_a_turn) {
