@@ -168,7 +168,7 @@ TEST_F(tls, ends_a_flood_of_key_updates) {
     client.wire().tls().update_keys();
     client.wire().send("\r\n");
   }
-  client.send({.target = "/page"});
+  client.wire().send("GET /page HTTP/1.0\r\n\r\n");
   EXPECT_EQ(client.wire().read_to_end(), "");
 }
 

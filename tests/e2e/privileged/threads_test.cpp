@@ -41,7 +41,7 @@ class thread_limit : public volume_test {
 TEST_F(thread_limit, too_low_to_start_is_one_clear_line) {
   constexpr std::size_t least_threads = 10;
   daemon_options options = confined();
-  options.environment = {"ASAN_OPTIONS=detect_leaks=0"};
+  options.environment = {"LSAN_OPTIONS=detect_leaks=0"};
   for (std::size_t threads = 1; threads < least_threads; ++threads) {
     allow(std::to_string(threads));
     const process_result result = run_loopserve(options);
