@@ -73,7 +73,7 @@ void budget::share_descriptors(const config::settings& settings, std::uint64_t d
   admin.turned_away = admin.connections / 4;
   serving.turned_away = std::clamp<std::uint64_t>(descriptors / 32, 2, 256);
   open_files = std::max<std::uint64_t>(descriptors / 5, 32);
-  // Each can keep a pipe.
+  // Each can be using a pipe.
   threads = std::clamp<std::uint64_t>(descriptors / 32, 1, threads);
   const std::uint64_t kept = own_descriptors + admin.connections + admin.turned_away +
                              serving.turned_away + open_files + 2 * threads;

@@ -252,6 +252,7 @@ class loading {
     }
     auto large = std::make_shared<open_file>();
     large->closer = volume_->closer;
+    large->pipes = volume_->pipes.find();
     large->queue = request_->queue;
     large->path = request_->path;
     large->opened = status_of(fd);

@@ -12,6 +12,7 @@
 #include "server/base/waker.hpp"
 #include "server/storage/budget.hpp"
 #include "server/storage/file_status.hpp"
+#include "server/storage/page_pipe.hpp"
 
 namespace loopserve::storage {
 
@@ -47,6 +48,7 @@ struct open_file {
   bool is_intact(file_status& last_seen) const;
 
   std::shared_ptr<file_closer> closer;
+  std::shared_ptr<pipe_stash> pipes;
   queue_id queue{};
   std::string path;
   unique_fd fd;

@@ -20,19 +20,12 @@ std::size_t space_for(std::uint64_t offset, std::size_t size) {
 
 }  // namespace
 
-page_pipe& page_pipe::of_this_thread() {
-  thread_local page_pipe own;
-  return own;
-}
-
 bool page_pipe::fits(std::uint64_t offset, std::size_t size) {
   return space_for(offset, size) <= largest_pipe;
 }
 
 bool page_pipe::prepare(std::size_t capacity) {
-  // A new pipe is the quickest way to an empty one.
-  if (!in_ || held_ != 0) {
-    *this = {};
+  if (!in_) {
     std::array<int, 2> ends{};
     if (::pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) return false;
     out_ = unique_fd{ends[0]};
@@ -69,6 +62,27 @@ ssize_t page_pipe::send_to(int socket) {
     held_ -= static_cast<std::size_t>(sent);
   }
   return total;
+}
+
+page_pipe pipe_stash::borrow() {
+  const std::scoped_lock lock{mutex_};
+  if (idle_.empty()) return {};
+  page_pipe taken = std::move(idle_.back());
+  idle_.pop_back();
+  return taken;
+}
+
+void pipe_stash::give_back(page_pipe pipe) {
+  constexpr std::size_t most_idle = 4;
+  const std::scoped_lock lock{mutex_};
+  if (pipe.is_reusable() && idle_.size() < most_idle) idle_.push_back(std::move(pipe));
+}
+
+std::shared_ptr<pipe_stash> pipe_stash_finder::find() {
+  const std::scoped_lock lock{mutex_};
+  std::shared_ptr<pipe_stash> stash = in_use_.lock();
+  if (!stash) in_use_ = stash = std::make_shared<pipe_stash>();
+  return stash;
 }
 
 }  // namespace loopserve::storage

@@ -105,10 +105,12 @@ ssize_t slice_reader::send_piece(int socket, std::size_t size) {
 }
 
 ssize_t slice_reader::lend_last_piece(int socket) {
-  page_pipe& pages = page_pipe::of_this_thread();
+  page_pipe pages = file_->pipes->borrow();
   if (!pages.take(file_->fd.get(), offset_, left())) return send_copy(socket, left());
   check_file();
-  return pages.send_to(socket);
+  const ssize_t sent = pages.send_to(socket);
+  if (sent >= 0) file_->pipes->give_back(std::move(pages));
+  return sent;
 }
 
 // What the socket refuses is read again later, so a slow client holds no memory of ours.

@@ -35,6 +35,7 @@ struct volume {
   std::vector<std::string> link_targets;
   secret_files secrets;
   std::shared_ptr<file_closer> closer;
+  pipe_stash_finder pipes;
   memory_plan plan;
   watch_set watches;
   mount_watcher mounts;
