@@ -159,8 +159,8 @@ TEST_F(drills, of_five_seconds_show_everywhere_while_they_last) {
   EXPECT_LT(fastest, sanitized ? 0.1 : 0.01);
 
   ASSERT_TRUE(eventually([&] { return server().admin_get("/healthz").status == 503; }));
-  EXPECT_THAT(server().metric("loop_current_stall_seconds"),
-              AllOf(Ge(2), Le(since_drill.seconds())));
+  const double stalled_for = server().metric("loop_current_stall_seconds");
+  EXPECT_THAT(stalled_for, AllOf(Ge(2), Le(since_drill.seconds())));
   const process_result health = ask(server(), {"health"});
   EXPECT_EQ(health.status, 1);
   EXPECT_THAT(health.errors, HasSubstr("stalled"));
