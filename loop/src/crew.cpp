@@ -21,7 +21,7 @@ constexpr duration run_per_thread = std::chrono::microseconds{50};
 // run; this keeps them reachable, for leak checkers.
 ticket_mailbox orphans;
 
-thread_local const waker* own_loop = nullptr;
+thread_local waker* own_loop = nullptr;
 
 void lower_own_priority() {
   constexpr int steps = 10;
@@ -313,5 +313,5 @@ void crew::shut_down(time_point deadline) {
 // The scheduler would let a worker finish its time slice, of some milliseconds. Yielding forfeits
 // that slice to anyone, so it is done only for the loop.
 void loopserve::job::give_way() {
-  if (detail::own_loop != nullptr && detail::own_loop->is_overdue()) ::sched_yield();
+  if (detail::own_loop != nullptr && detail::own_loop->wants_the_core()) ::sched_yield();
 }

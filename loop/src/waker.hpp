@@ -1,6 +1,7 @@
 #pragma once
 
 #include <poll.h>
+#include <sched.h>
 #include <sys/eventfd.h>
 
 #include <atomic>
@@ -23,6 +24,7 @@ class waker {
 
   void prepare_to_sleep() {
     away_.store(true, std::memory_order_relaxed);
+    core_.store(::sched_getcpu(), std::memory_order_relaxed);
     asleep_.store(true);
   }
 
@@ -35,10 +37,16 @@ class waker {
     if (asleep_.load() && asleep_.exchange(false)) ::eventfd_write(event_.get(), 1);
   }
 
-  /// Whether the loop has events, yet has not come back from its sleep. Any thread.
-  bool is_overdue() const {
-    pollfd events{.fd = epoll_.load(std::memory_order_relaxed), .events = POLLIN};
-    return away_.load(std::memory_order_relaxed) && ::poll(&events, 1, 0) > 0;
+  /// Whether the loop seems to be waiting for a core: it has events and has not come back from its
+  /// sleep, or the caller has displaced it since. The second is said once for each sleep, so that a
+  /// loop which never rests cannot take the core for good. Any thread.
+  bool wants_the_core() {
+    if (away_.load(std::memory_order_relaxed)) {
+      pollfd events{.fd = epoll_.load(std::memory_order_relaxed), .events = POLLIN};
+      return ::poll(&events, 1, 0) > 0;
+    }
+    int here = ::sched_getcpu();
+    return core_.compare_exchange_strong(here, no_core, std::memory_order_relaxed);
   }
 
   void watched_by(int epoll) { epoll_.store(epoll, std::memory_order_relaxed); }
@@ -47,7 +55,10 @@ class waker {
   int descriptor() const { return event_.get(); }
 
  private:
+  static constexpr int no_core = -2;  // sched_getcpu() fails with -1
+
   unique_fd event_;
+  std::atomic<int> core_{no_core};  // where the loop last went to sleep
   std::atomic<int> epoll_{-1};
   std::atomic<bool> away_{false};
   std::atomic<bool> asleep_{false};  // and not yet told to wake

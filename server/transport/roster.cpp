@@ -112,6 +112,12 @@ void roster::audit() {
     connection& each = unsettled_.front();
     unsettled_.pop_front();
     more = &each != last;
+    // While memory is ample, one that is being answered again and again can stay overcounted.
+    if (each.listed_as_ == standing::idle && !host_->memory.is_tight() &&
+        host_->events.now() - each.listed_since_ < idle_patience) {
+      unsettled_.push_back(each);
+      continue;
+    }
     each.has_backlog();
     update(each);
   }
