@@ -1,5 +1,6 @@
 #include "tests/support/daemon_test.hpp"
 #include "tests/support/process_facts.hpp"
+#include "tests/support/sanitized.hpp"
 
 namespace loopserve::testing {
 namespace {
@@ -53,7 +54,8 @@ TEST_F(file_cache, keeps_to_its_size) {
   visit(targets);
   EXPECT_GT(visit(targets).value("cache_evictions_total"), 0);
   EXPECT_THAT(server().metric("cache_size_bytes"), AllOf(Ge(1), Le(4 * mib)));
-  EXPECT_LT(peak_resident_bytes(server().pid()), memory_before + 48 * mib);
+  // A sanitizer's own records count too. Either bound is well under the size of the files.
+  EXPECT_LT(peak_resident_bytes(server().pid()), memory_before + (sanitized ? 96 : 48) * mib);
 }
 
 TEST_F(file_cache, charges_for_entries_with_no_content) {

@@ -18,6 +18,8 @@ void expect_blamed(daemon_process& daemon, const std::string& path, const std::s
                    double seconds) {
   ASSERT_TRUE(eventually([&] { return !lines_of(daemon.output(), path).empty(); }));
   const flat_json logged = parse_json(lines_of(daemon.output(), path).front());
+  ASSERT_TRUE(
+      eventually([&] { return !listed_at(daemon, "/debug/requests", "requests").empty(); }));
   const flat_json slowest = listed_at(daemon, "/debug/requests", "requests").at(0);
   for (const flat_json& record : {logged, slowest}) {
     SCOPED_TRACE(::testing::PrintToString(record));
