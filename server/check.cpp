@@ -5,7 +5,7 @@
 
 #include "server/admin/token_file.hpp"
 #include "server/base/errors.hpp"
-#include "server/budget.hpp"
+#include "server/shares.hpp"
 #include "server/site_settings.hpp"
 #include "server/storage/root.hpp"
 #include "server/storage_settings.hpp"
@@ -42,9 +42,9 @@ std::string check(const config::settings& settings) {
   check_folder(absolute_root(settings), settings);
   for (const std::string& folder : link_targets(settings)) check_folder(folder, settings);
 
-  const budget shares{settings, allowance::of_this_process()};
-  std::string notes = "# limits: " + shares.describe() + '\n';
-  for (const std::string& warning : shares.warnings) notes += "# warning: " + warning + '\n';
+  const shares limits{settings, allowance::of_this_process()};
+  std::string notes = "# limits: " + limits.describe() + '\n';
+  for (const std::string& warning : limits.warnings) notes += "# warning: " + warning + '\n';
   return notes;
 }
 

@@ -17,9 +17,9 @@
 #include "server/admin/endpoints.hpp"
 #include "server/admin/token_file.hpp"
 #include "server/base/errors.hpp"
-#include "server/budget.hpp"
 #include "server/log/access_log.hpp"
 #include "server/reloader.hpp"
+#include "server/shares.hpp"
 #include "server/shutdown.hpp"
 #include "server/site/site.hpp"
 #include "server/site_settings.hpp"
@@ -60,7 +60,7 @@ class daemon_parts {
  public:
   daemon_parts(const config::settings& settings, settings_source reread)
       : settings_{settings},
-        budget_{settings, allowance::of_this_process()},
+        shares_{settings, allowance::of_this_process()},
         root_{absolute_root(settings)},
         socket_{listen_at(settings.listen, "--listen", settings.reuse_port)},
         admin_socket_{listen_at(settings.admin_listen, "--admin-listen", false)},
@@ -71,12 +71,12 @@ class daemon_parts {
         store_{loop_,
                log_,
                {.root = root_,
-                .cache_size = budget_.cache,
+                .cache_size = shares_.cache,
                 .disk_timeout = settings.disk_timeout,
                 .secrets = secret_paths(settings),
                 .link_targets = link_targets(settings),
-                .work_memory = budget_.work,
-                .most_open_files = budget_.open_files,
+                .work_memory = shares_.work,
+                .most_open_files = shares_.open_files,
                 .overload_delay = settings.overload_delay}},
         site_{loop_, store_, site_rules_from(settings), trusted_proxies_from(settings)},
         reloader_{loop_, site_, log_, settings, std::move(reread)},
@@ -96,7 +96,7 @@ class daemon_parts {
                     .readiness = &readiness_,
                     .gate = &gate_,
                     .inside = &diagnostics_}},
-        admin_{std::move(admin_socket_.fd), endpoints_, log_, budget_.admin,
+        admin_{std::move(admin_socket_.fd), endpoints_, log_, shares_.admin,
                [this](int signal) { on_signal(signal); }} {}
 
   void run() {
@@ -121,7 +121,7 @@ class daemon_parts {
                       "a thread is stuck: {} of /{} on mount {} has taken {:.1f} s",
                       stuck.op.view(), stuck.subject, stuck.queue, to_seconds(stuck.duration)));
                 },
-            .total_threads = budget_.threads,
+            .total_threads = shares_.threads,
             .keep_first_threads = true};
   }
 
@@ -144,7 +144,7 @@ class daemon_parts {
   }
 
   transport::server_options server_settings() {
-    transport::server_options options{.limits = budget_.serving,
+    transport::server_options options{.limits = shares_.serving,
                                       .warns_at_limits = true,
                                       .server_timing = settings_.server_timing,
                                       .plain_http2 = true,
@@ -158,8 +158,8 @@ class daemon_parts {
   void announce_admin() {
     log_.info("admin on http://" + admin_socket_.address);
     gate_.announce();
-    for (const std::string& warning : budget_.warnings) log_.warn(warning);
-    log_.debug("limits: " + budget_.describe());
+    for (const std::string& warning : shares_.warnings) log_.warn(warning);
+    log_.debug("limits: " + shares_.describe());
   }
 
   void on_slow_root() {
@@ -206,7 +206,7 @@ class daemon_parts {
     out.gauge("build_info", "Always 1; the label is the version.", {{"version", LOOPSERVE_VERSION}},
               1);
     out.gauge("memory_limit_bytes", "The bound on all memory, socket buffers included.", {},
-              static_cast<double>(budget_.memory));
+              static_cast<double>(shares_.memory));
     server_.figures().collect(out);
     server_.figures().collect_limits(out, "main");
     admin_.figures().collect_limits(out, "admin");
@@ -223,7 +223,7 @@ class daemon_parts {
   }
 
   const config::settings settings_;
-  const budget budget_;
+  const shares shares_;
   const std::string root_;
   transport::listening_socket socket_;
   transport::listening_socket admin_socket_;

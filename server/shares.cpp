@@ -1,4 +1,4 @@
-#include "server/budget.hpp"
+#include "server/shares.hpp"
 
 #include <sys/resource.h>
 #include <unistd.h>
@@ -31,7 +31,7 @@ allowance allowance::of_this_process() {
           .cgroup_memory = config::cgroup_memory_limit()};
 }
 
-budget::budget(const config::settings& settings, const allowance& given) {
+shares::shares(const config::settings& settings, const allowance& given) {
   serving = admin = {.head_timeout = settings.head_timeout,
                      .idle_timeout = settings.idle_timeout,
                      .send_timeout = settings.send_timeout};
@@ -40,7 +40,7 @@ budget::budget(const config::settings& settings, const allowance& given) {
   share_descriptors(settings, given.descriptors);
 }
 
-void budget::share_memory(const config::settings& settings, const allowance& given) {
+void shares::share_memory(const config::settings& settings, const allowance& given) {
   memory = settings.memory_limit != 0 ? settings.memory_limit
                                       : given.cgroup_memory.value_or(std::max(
                                             given.machine_memory / 2, 2 * settings.cache_size));
@@ -68,7 +68,7 @@ void budget::share_memory(const config::settings& settings, const allowance& giv
   }
 }
 
-void budget::share_descriptors(const config::settings& settings, std::uint64_t descriptors) {
+void shares::share_descriptors(const config::settings& settings, std::uint64_t descriptors) {
   admin.connections = std::clamp<std::uint64_t>(descriptors / 32, 4, 128);
   admin.turned_away = admin.connections / 4;
   serving.turned_away = std::clamp<std::uint64_t>(descriptors / 32, 2, 256);
@@ -88,7 +88,7 @@ void budget::share_descriptors(const config::settings& settings, std::uint64_t d
   }
 }
 
-std::string budget::describe() const {
+std::string shares::describe() const {
   return fmt::format(
       "{} connections, {} open files, {} threads and {} MiB of memory, of which {} for clients, {} "
       "for the cache and {} for storage's work",

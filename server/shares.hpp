@@ -21,8 +21,8 @@ struct allowance {
 };
 
 /// The memory limit and the descriptor limit, shared out so that no part can starve another.
-struct budget {
-  budget(const config::settings& settings, const allowance& given);
+struct shares {
+  shares(const config::settings& settings, const allowance& given);
 
   /// One line for the operator.
   std::string describe() const;
