@@ -19,6 +19,7 @@ void frame_batch::add(const frame& added) {
 }
 
 void frame_batch::add_head(std::uint32_t stream, std::string_view block, bool ends_stream) {
+  ++response_frames_;
   frame next{frame_type::headers, ends_stream ? flag::end_stream : std::uint8_t{0}, stream};
   do {
     next.payload = block.substr(0, payload_limit);
@@ -31,6 +32,7 @@ void frame_batch::add_head(std::uint32_t stream, std::string_view block, bool en
 
 void frame_batch::add_data(std::uint32_t stream, const http::shared_bytes& body, std::size_t size,
                            bool ends_stream) {
+  ++response_frames_;
   const frame added{frame_type::data, ends_stream ? flag::end_stream : std::uint8_t{0}, stream,
                     body.view.substr(0, size)};
   if (size <= copy_limit) return add(added);
@@ -80,6 +82,7 @@ void frame_batch::clear() {
   text_.clear();
   borrowed_.clear();
   borrowed_size_ = 0;
+  response_frames_ = 0;
   limit_ = enough_bytes;
 }
 

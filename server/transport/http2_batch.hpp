@@ -29,6 +29,8 @@ class frame_batch {
   void add_goaway(std::uint32_t last_stream, const fault& why);
 
   bool empty() const { return text_.empty(); }
+  /// How many heads and pieces of bodies it holds.
+  std::size_t response_frames() const { return response_frames_; }
   /// Makes it full sooner, until it is cleared.
   void limit_to(std::size_t size) { limit_ = std::min(size, enough_bytes); }
   std::size_t limit() const { return limit_; }
@@ -60,6 +62,7 @@ class frame_batch {
   std::string text_;
   std::vector<borrowed_body> borrowed_;
   std::size_t borrowed_size_ = 0;
+  std::size_t response_frames_ = 0;
   std::size_t limit_ = enough_bytes;
   std::vector<iovec> pieces_;
 };

@@ -102,8 +102,9 @@ void http2_connection::take_input() {
 void http2_connection::write_batch() {
   http2::frame_batch& batch = shared_->batch;
   if (batch.empty()) return;
+  session_.note_response_frames(batch.response_frames());
   const write_result written =
-      write(batch.pieces(), replies_.take_progress() ? output::response : output::control);
+      write(batch.pieces(), batch.response_frames() != 0 ? output::response : output::control);
   if (!written.failed) unsent_ = batch.rest(written.size);
   batch.clear();
   note_write(written);

@@ -57,8 +57,6 @@ void reply_set::send_head(reply& next, http::response& answer) {
   next.call.take_body(answer);
   const bool is_all = next.call.body_left() == 0;
   shared_->batch.add_head(next.id, block, is_all);
-  ++frames_;
-  made_frames_ = true;
   if (is_all) return finish(next);
 
   if (next.call.is_streamed() && !std::exchange(backlog_is_short_, true)) {
@@ -79,8 +77,6 @@ bool reply_set::send_data(reply& next) {
   const bool is_last = size == next.call.body_left();
   shared_->batch.add_data(next.id, body, size, is_last);
   next.call.consume(size);
-  ++frames_;
-  made_frames_ = true;
   next.window -= allowed;
   window_ -= allowed;
   if (next.window == 0) next.window_shut = host_->events.now();

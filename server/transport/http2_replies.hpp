@@ -63,11 +63,6 @@ class reply_set {
   reply* find(std::uint32_t id) const;
   /// The highest stream that this side closed before its client did, so that frames may yet come.
   std::uint32_t last_unfinished() const { return last_unfinished_; }
-  /// How many frames of responses were made since the last call.
-  std::size_t take_frame_count() { return std::exchange(frames_, 0); }
-
-  /// Whether any was, since the last call of this one.
-  bool take_progress() { return std::exchange(made_frames_, false); }
 
   /// Answers the workspace's decoded request as far as one frame of body.
   void start(std::uint32_t id, time_point received, bool client_done);
@@ -122,14 +117,12 @@ class reply_set {
   reply_list framed_;     // whose last frame is not written yet
   std::size_t turn_ = 0;  // where in open_ the next frame comes from
   std::size_t pull_turn_ = 0;
-  std::size_t frames_ = 0;
   std::int64_t window_ = default_window;
   std::int64_t initial_window_ = default_window;
   time_point window_shut_;
   std::uint64_t discarded_ = 0;
   std::uint32_t last_unfinished_ = 0;
   std::uint32_t last_stopped_ = 0;
-  bool made_frames_ = false;
   bool announce_table_ = false;
   bool backlog_is_short_ = false;
 };

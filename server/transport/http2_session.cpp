@@ -30,7 +30,6 @@ void session::greet() {
 fault session::receive(std::string_view& input, time_point received) {
   greet();
   received_ = received;
-  controls_.regain(controls_per_frame_sent * replies_->take_frame_count(), host_->events.now());
   const fault error = take_frames(input);
   if (error) {
     const bool is_flood = error.code == error_code::enhance_your_calm;
@@ -211,6 +210,10 @@ fault session::on_window_update(const frame& got) {
 fault session::reset_for_error(std::uint32_t id, error_code code) {
   replies_->reset(id, code, http::abort_reason::client);
   return charge_reset();
+}
+
+void session::note_response_frames(std::size_t count) {
+  controls_.regain(controls_per_frame_sent * count, host_->events.now());
 }
 
 fault session::charge_reset() {

@@ -41,6 +41,8 @@ class session {
   /// Acts on the whole frames at the start of `input` until the batch is full, and removes them.
   /// After a fault it has added a GOAWAY, and must not be called again.
   fault receive(std::string_view& input, time_point received);
+  /// Each earns the client a few frames that carry no request.
+  void note_response_frames(std::size_t count);
 
   /// The highest stream that the client has opened; 0 before its first request.
   std::uint32_t last_stream() const { return last_stream_; }

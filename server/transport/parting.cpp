@@ -9,8 +9,9 @@ constexpr std::chrono::seconds linger_time{2};
 }  // namespace
 
 parting::parting(connection_host& host, client_link client)
-    : connection{host, std::move(client)}, last_progress_{host.events.now()} {
-  backlog_fell();
+    : connection{host, std::move(client)},
+      left_{socket().backlog()},
+      last_progress_{host.events.now()} {
   link_.input.discard(host.spares);
   socket().end_output();
   deadline_.set(linger_time);
@@ -24,8 +25,9 @@ void parting::serve() {
 
 void parting::on_deadline() {
   const time_point now = host_->events.now();
-  if (socket().backlog() <= quiet_backlog || socket().was_reset()) return drop();
-  if (backlog_fell()) last_progress_ = now;
+  const std::size_t before = std::exchange(left_, socket().backlog());
+  if (left_ <= quiet_backlog || socket().was_reset()) return drop();
+  if (left_ < before) last_progress_ = now;
   if (now - last_progress_ < host_->options.limits.send_timeout) return deadline_.set(linger_time);
   time_out_reader();
 }

@@ -21,6 +21,7 @@ class parting final : public connection {
   std::size_t memory() const override { return sizeof *this; }
   bool cancel(http::abort_reason reason) override { return reason == http::abort_reason::client; }
 
+  std::size_t left_;  // the backlog, when it was last looked at
   time_point last_progress_;
 };
 
