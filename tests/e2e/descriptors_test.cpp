@@ -36,6 +36,10 @@ TEST_F(descriptors, running_out_neither_spins_nor_ends_the_listeners) {
   limit_descriptors(server().pid(), usual_limit);
   EXPECT_TRUE(delivers(get("/page"), "page"));
   EXPECT_EQ(server().admin_get("/healthz").status, 200);
+  for (const char* port : {"main", "admin"}) {
+    EXPECT_GT(server().metric("limit_reached_total", {{"limit", "descriptors"}, {"port", port}}), 0)
+        << port;
+  }
 }
 
 TEST_F(descriptors, are_all_given_back) {

@@ -114,6 +114,7 @@ TEST_F(http1, gives_a_head_one_deadline_however_it_trickles) {
   EXPECT_TRUE(client.output_ended);
   pass(3s);
   EXPECT_FALSE(is_open());
+  EXPECT_EQ(limits_reached(port.figures()), (limit_counts{{"head_timeout", 1}}));
 }
 
 TEST_F(http1, closes_after_the_idle_timeout_counted_from_the_last_request) {
@@ -124,6 +125,7 @@ TEST_F(http1, closes_after_the_idle_timeout_counted_from_the_last_request) {
   EXPECT_TRUE(is_open());
   pass(2s);
   EXPECT_FALSE(is_open());
+  EXPECT_EQ(limits_reached(port.figures()), (limit_counts{{"idle_timeout", 1}}));
 }
 
 TEST_F(http1, does_not_blame_the_client_for_a_stalled_loop) {
@@ -144,6 +146,7 @@ TEST_F(http1, cuts_a_download_only_when_it_stops_moving) {
   pass(61s);
   EXPECT_FALSE(is_open());
   EXPECT_EQ(aborted(http::abort_reason::timeout), 1U);
+  EXPECT_EQ(limits_reached(port.figures()), (limit_counts{{"send_timeout", 1}}));
 }
 
 TEST_F(http1, still_answers_a_client_that_has_only_ended_its_input) {
@@ -171,6 +174,7 @@ TEST_F(http1, never_takes_a_body_for_a_request) {
   send(get("/3"));
   EXPECT_EQ(bodies(), std::vector<std::size_t>{1});
   EXPECT_TRUE(client.output_ended);
+  EXPECT_EQ(limits_reached(port.figures()), (limit_counts{{"request_body", 1}}));
 }
 
 TEST_F(http1, finishes_its_request_when_draining_and_then_lets_the_loop_end) {

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 #include <string>
 
 #include "server/http/handler.hpp"
+#include "server/transport/statistics.hpp"
 #include "server/transport/stream.hpp"
 
 namespace loopserve::transport {
@@ -80,6 +82,18 @@ class wire_stream final : public stream {
   wire* wire_;
   http::direct_socket none_;
 };
+
+using limit_counts = std::map<std::string_view, std::uint64_t>;
+
+/// Those that are not zero, by their label.
+inline limit_counts limits_reached(const statistics& figures) {
+  limit_counts counts;
+  for (std::size_t i = 0; i < http::limit_names.size(); ++i) {
+    const std::uint64_t count = figures.limits_reached[i].value();
+    if (count != 0) counts[http::limit_names[i]] = count;
+  }
+  return counts;
+}
 
 /// `/N` is N letters; `/N?late` is the same, once released.
 class letters final : public http::handler {

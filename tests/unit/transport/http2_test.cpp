@@ -223,6 +223,7 @@ TEST_F(http2_server, refuses_the_stream_beyond_its_limit) {
   EXPECT_EQ(answers.handled, most_streams);
   EXPECT_EQ(last_code(frame_type::rst_stream), error_code::refused_stream);
   EXPECT_EQ(last_code(frame_type::goaway), std::nullopt);
+  EXPECT_EQ(limits_reached(port.figures()), (limit_counts{{"streams", 1}}));
 }
 
 TEST_F(http2_server, discards_a_request_body_and_stops_a_long_one) {
@@ -237,6 +238,7 @@ TEST_F(http2_server, discards_a_request_body_and_stops_a_long_one) {
   for (int i = 0; i < 70; ++i) send(raw(frame_type::data, 0, 3, piece));
   EXPECT_EQ(frames(frame_type::rst_stream).size(), 1U);
   EXPECT_EQ(last_code(frame_type::rst_stream), error_code::none);
+  EXPECT_EQ(limits_reached(port.figures()), (limit_counts{{"request_body", 1}}));
 }
 
 TEST_F(http2_server, explains_a_malformed_request_and_resets_only_its_stream) {
@@ -334,6 +336,18 @@ TEST_F(http2_server, bears_steady_pings_and_cancellations) {
   EXPECT_EQ(answers.last.status, http::client_left_status);
 }
 
+TEST_F(http2_server, allows_two_control_frames_for_each_frame_of_a_response) {
+  const std::string ping = raw(frame_type::ping, 0, 0, "12345678");
+  std::uint32_t id = 1;
+  const auto ask_and_ping = [&](const std::string& pings) {
+    for (int round = 0; round < 1100; ++round, id += 2) send(ask(id, "/1") + pings);
+  };
+  ask_and_ping(ping + ping + ping + ping);
+  EXPECT_EQ(last_code(frame_type::goaway), std::nullopt);
+  ask_and_ping(ping + ping + ping + ping + ping);
+  EXPECT_EQ(last_code(frame_type::goaway), error_code::enhance_your_calm);
+}
+
 TEST_F(http2_server, is_kept_open_by_neither_pings_nor_a_trickling_head) {
   send(ask(1, "/1"));
   pass(74s);
@@ -350,6 +364,8 @@ TEST_F(http2_server, is_kept_open_by_neither_pings_nor_a_trickling_head) {
   EXPECT_NE(client.listener, nullptr);
   pass(2s);
   EXPECT_EQ(client.listener, nullptr);
+  EXPECT_EQ(limits_reached(port.figures()),
+            (limit_counts{{"idle_timeout", 1}, {"head_timeout", 1}}));
 }
 
 TEST_F(http2_server, waits_for_a_window_while_the_client_reads_what_was_sent) {
@@ -360,6 +376,7 @@ TEST_F(http2_server, waits_for_a_window_while_the_client_reads_what_was_sent) {
   EXPECT_EQ(last_code(frame_type::rst_stream), std::nullopt);
   pass(61s);
   EXPECT_EQ(last_code(frame_type::rst_stream), error_code::cancel);
+  EXPECT_EQ(limits_reached(port.figures()), (limit_counts{{"send_timeout", 1}}));
 }
 
 TEST_F(http2_server, makes_way_at_the_limit_although_it_pings) {
@@ -385,6 +402,7 @@ TEST_F(http2_server, gives_up_on_a_client_that_takes_nothing_but_not_on_a_slow_o
   pass(61s);
   EXPECT_EQ(client.listener, nullptr);
   EXPECT_EQ(answers.last.aborted, http::abort_reason::timeout);
+  EXPECT_EQ(limits_reached(port.figures()), (limit_counts{{"send_timeout", 1}}));
 }
 
 TEST_F(http2_server, drains_a_client_that_ignores_the_warning) {

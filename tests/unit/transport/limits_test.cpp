@@ -67,9 +67,6 @@ class limits : public ::testing::Test {
 
   static bool is_open(const wire& client) { return client.listener != nullptr; }
   std::int64_t held() const { return port->figures().client_memory.value(); }
-  std::uint64_t reached(http::limit which) const {
-    return port->figures().limits_reached[static_cast<std::size_t>(which)].value();
-  }
 
   std::deque<wire> clients;
   manual_time time;
@@ -139,7 +136,7 @@ TEST_F(limits, refuse_a_newcomer_rather_than_cut_a_download_that_moves) {
     EXPECT_EQ(ask(connect(), "/1"), "503");
   }
   EXPECT_TRUE(is_open(reader));
-  EXPECT_EQ(reached(http::limit::connections), 5);
+  EXPECT_EQ(limits_reached(port->figures())["connections"], 5);
 }
 
 TEST_F(limits, cut_a_download_that_has_never_moved) {
@@ -182,6 +179,7 @@ TEST_F(limits, count_a_closed_connections_backlog_until_it_is_taken_or_given_up)
   pass(61s);
   EXPECT_TRUE(reader.abandoned);
   EXPECT_EQ(held(), 0);
+  EXPECT_EQ(limits_reached(port->figures()), (limit_counts{{"send_timeout", 1}}));
 }
 
 TEST_F(limits, count_a_trickling_head_by_its_size) {
@@ -230,7 +228,7 @@ TEST_F(limits, refuse_larger_responses_while_memory_is_full_and_still_send_small
   client.room = 100'000;
   client.output.clear();
   turn(10);
-  EXPECT_EQ(reached(http::limit::memory), 1);
+  EXPECT_EQ(limits_reached(port->figures())["memory"], 1);
   EXPECT_NE(client.output.find("503"), std::string::npos);
   EXPECT_TRUE(client.output.ends_with("\r\n\r\ncc"));
 }
@@ -307,7 +305,7 @@ TEST_F(overload, sheds_late_large_responses_once_the_delay_stands) {
   EXPECT_NE(client.output.find("Retry-After"), std::string::npos);
   EXPECT_EQ(ask(client, "/1000"), "200");
   EXPECT_EQ(statuses(2, 10ms), "22");
-  EXPECT_EQ(reached(http::limit::overload), 3);
+  EXPECT_EQ(limits_reached(port->figures())["overload"], 3);
 }
 
 TEST_F(overload, is_not_seen_in_old_requests_while_the_loop_has_time_to_rest) {
@@ -323,7 +321,7 @@ TEST_F(limits, give_a_greedy_connection_no_more_than_its_share_of_a_turn) {
   turn(1);
   EXPECT_FALSE(modest.output.empty());
   EXPECT_EQ(greedy.output.size(), reply_batch::most_replies * modest.output.size());
-  EXPECT_EQ(reached(http::limit::pipelined_requests), 1);
+  EXPECT_EQ(limits_reached(port->figures())["pipelined_requests"], 1);
 }
 
 }  // namespace
