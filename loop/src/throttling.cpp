@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <charconv>
+#include <fstream>
 #include <iterator>
 #include <sstream>
 
@@ -38,10 +40,20 @@ membership parse_membership(const std::string& text) {
   return found;
 }
 
+// mountinfo writes a space or a backslash as a backslash and three octal digits.
+fs::path unescaped(std::string text) {
+  for (auto at = text.find('\\'); at != std::string::npos && at + 4 <= text.size();
+       at = text.find('\\', at + 1)) {
+    unsigned char byte = 0;
+    std::from_chars(&text[at + 1], &text[at + 4], byte, 8);
+    text.replace(at, 4, 1, static_cast<char>(byte));
+  }
+  return text;
+}
+
 // The folders of the process's group and of the visible groups above it.
-std::vector<fs::path> find_groups(const membership& member, const std::string& mountinfo) {
-  std::istringstream lines{mountinfo};
-  for (std::string line; std::getline(lines, line);) {
+std::vector<fs::path> find_groups(const membership& member, std::istream& mountinfo) {
+  for (std::string line; std::getline(mountinfo, line);) {
     std::istringstream words{line};
     const std::vector<std::string> fields{std::istream_iterator<std::string>{words}, {}};
     if (fields.size() < 10) continue;
@@ -50,9 +62,9 @@ std::vector<fs::path> find_groups(const membership& member, const std::string& m
       continue;
     }
     // A container may see only its own part of the tree.
-    const fs::path below = fs::path{member.path}.lexically_relative(fields[3]);
+    const fs::path below = fs::path{member.path}.lexically_relative(unescaped(fields[3]));
     if (below.empty() || *below.begin() == "..") continue;
-    std::vector<fs::path> groups{fields[4]};
+    std::vector<fs::path> groups{unescaped(fields[4])};
     for (const fs::path& part : below) {
       if (part != ".") groups.push_back(groups.back() / part);
     }
@@ -87,10 +99,12 @@ void add_statistics(cpu_throttling& total, const fs::path& group) {
 
 cpu_throttling throttling_reader::read() {
   const std::scoped_lock lock{mutex_};
-  // Empty when descriptors have run out, which is no move.
+  // Either file fails to open when descriptors have run out, which is no move.
   if (std::string now = contents_of(self_ / "cgroup"); !now.empty() && now != membership_) {
-    groups_ = find_groups(parse_membership(now), contents_of(self_ / "mountinfo"));
-    membership_ = std::move(now);
+    if (std::ifstream mountinfo{self_ / "mountinfo"}) {
+      groups_ = find_groups(parse_membership(now), mountinfo);
+      membership_ = std::move(now);
+    }
   }
   cpu_throttling total;
   for (const fs::path& group : groups_) {

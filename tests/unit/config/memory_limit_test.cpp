@@ -27,6 +27,18 @@ TEST_F(memory_limit, is_the_lowest_among_the_ancestors_in_v2) {
   EXPECT_EQ(cgroup_memory_limit(folder()), 4000U);
 }
 
+TEST_F(memory_limit, is_found_at_the_top_of_a_cgroup_namespace) {
+  write("proc/self/cgroup", "1:name=systemd:/\n0::/\n");
+  write("sys/fs/cgroup/memory.max", "134217728\n");
+  EXPECT_EQ(cgroup_memory_limit(folder()), 134'217'728U);
+}
+
+TEST_F(memory_limit, is_not_taken_for_zero_from_an_empty_file) {
+  write("proc/self/cgroup", "0::/app\n");
+  write("sys/fs/cgroup/app/memory.max", "");
+  EXPECT_EQ(cgroup_memory_limit(folder()), std::nullopt);
+}
+
 TEST_F(memory_limit, is_found_in_a_v1_container_that_sees_the_hosts_path) {
   write("proc/self/cgroup", "5:cpu,cpuacct:/docker/abc\n4:memory:/docker/abc\n");
   write("sys/fs/cgroup/memory/memory.limit_in_bytes", "67108864\n");

@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include <cmath>
@@ -101,6 +102,21 @@ TEST(process_metrics, follow_the_process) {
             sample_of(before, "process_cpu_seconds_total").counter.value);
   EXPECT_NEAR(sample_of(after, "process_start_time_seconds").gauge.value,
               static_cast<double>(std::time(nullptr)), 120);
+}
+
+TEST(process_metrics, are_not_misled_by_the_programs_name) {
+  const auto size = [] {
+    return sample_of(metrics::process_metrics{}.Collect(), "process_virtual_memory_bytes")
+        .gauge.value;
+  };
+  std::array<char, 16> usual_name{};
+  ::pthread_getname_np(::pthread_self(), usual_name.data(), usual_name.size());
+  const double expected = size();
+  for (const char* name : {"my server", "a) R (b) 1 2", "two\nlines", ""}) {
+    ::pthread_setname_np(::pthread_self(), name);
+    EXPECT_NEAR(size(), expected, expected / 2) << name;
+  }
+  ::pthread_setname_np(::pthread_self(), usual_name.data());
 }
 
 }  // namespace
