@@ -24,9 +24,9 @@ struct draft {
     for (const assignment& each : assignments) {
       if (each.row->value.clear) each.row->value.clear(values);
     }
-    for (const auto& [row, text, origin] : assignments) {
+    for (const auto& [row, text, origin, folder] : assignments) {
       try {
-        row->value.set(values, text);
+        row->value.set(values, text, folder);
       } catch (const error& cause) {
         throw error{fmt::format("{}: {}", origin, cause.what())};
       }
@@ -76,6 +76,11 @@ const subcommand& take_words(flags& given) {
   }
 
   if (words.size() > 1) {
+    for (const std::string& word : words) {
+      if (word != "true" && word != "false") continue;
+      throw error{
+          fmt::format("a switch takes its value after an equals sign, as in --listing={}", word)};
+    }
     throw error{
         fmt::format("{} and {} cannot both be DIR; name one directory, or see loopserve "
                     "--help for the commands",

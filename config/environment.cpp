@@ -41,7 +41,8 @@ std::vector<assignment> read_environment(const std::vector<std::string>& environ
     const auto equals = entry.find('=');
     if (!entry.starts_with(variable_prefix) || equals == std::string::npos) continue;
     const auto name = entry.substr(0, equals);
-    const auto text = entry.substr(equals + 1);
+    // A CRLF file of variables, or a block of YAML, leaves the end of a line in the value.
+    const auto text = entry.substr(equals + 1, entry.find_last_not_of("\r\n") - equals);
     // Compose files and charts pass a variable that nobody set as an empty one.
     if (text.empty()) continue;
 

@@ -75,9 +75,7 @@ std::vector<assignment> read_file(const std::filesystem::path& file, site_rules&
     const auto& row = setting_for(key.str(), node, place);
     const auto origin = fmt::format("{}: {}", place, row.key);
     const auto assign = [&](const toml::node& value) {
-      auto text = scalar_text(value, origin);
-      if (row.value.kind == value_kind::path && !text.empty()) text = file.parent_path() / text;
-      result.push_back({&row, text, origin});
+      result.push_back({&row, scalar_text(value, origin), origin, file.parent_path()});
     };
     if (row.value.clear && node.is_array()) {
       for (const toml::node& item : *node.as_array()) assign(item);

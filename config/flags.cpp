@@ -20,12 +20,15 @@ void declare(CLI::App& app, const setting& row) {
 
 [[noreturn]] void reject_flag(std::string_view argument) {
   const auto flag = argument.substr(0, argument.find('='));
-  const auto* meant = nearest_setting(flag.substr(flag.starts_with("--") ? 2 : 1));
+  const auto name = flag.substr(flag.starts_with("--") ? 2 : 1);
+  const bool negated = name.starts_with("no-");
+  const auto* meant = nearest_setting(negated ? name.substr(3) : name);
   if (meant == nullptr) {
     throw error{fmt::format("{} is not a flag; see loopserve --help", quote(flag))};
   }
-  throw error{fmt::format("{} is not a flag; did you mean {} {}?", quote(flag), meant->flag(),
-                          meant->value.placeholder)};
+  const bool turns_off = negated && meant->value.kind == value_kind::toggle;
+  throw error{fmt::format("{} is not a flag; did you mean {}{}?", quote(flag), meant->usage(),
+                          turns_off ? "=false" : "")};
 }
 
 }  // namespace

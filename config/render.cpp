@@ -10,10 +10,6 @@
 namespace loopserve::config {
 namespace {
 
-std::string usage_of(const setting& row) {
-  return std::string{trim(row.flag() + ' ' + row.value.placeholder)};
-}
-
 std::string usage_of(const subcommand& row) {
   return fmt::format("loopserve{}{}{}{} [flags]", row.name.empty() ? "" : " ", row.name,
                      row.needs_root ? " DIR" : "", row.takes_json ? " [--json]" : "");
@@ -74,7 +70,7 @@ std::string render_help() {
   for (const auto& row : all_settings()) {
     const auto preset = row.value.get(settings{});
     const auto note = preset.empty() ? "" : fmt::format("  (default: {})", preset);
-    result += help_entry(usage_of(row) + note, row.help);
+    result += help_entry(row.usage() + note, row.help);
   }
   result += help_entry("-h, --help", "Print this text.");
   result += help_entry("-V, --version", "Print the version.");
@@ -90,7 +86,7 @@ std::string render_reference() {
   result += "| --- | --- | --- | --- | --- |\n";
   for (const auto& row : all_settings()) {
     result +=
-        fmt::format("| {} | {} | {} | {} | {} |\n", table_cell(usage_of(row)),
+        fmt::format("| {} | {} | {} | {} | {} |\n", table_cell(row.usage()),
                     table_cell(row.variable()), table_cell(row.key == config_key ? "" : row.key),
                     table_cell(row.value.get(settings{})), row.help);
   }

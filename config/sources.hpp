@@ -15,8 +15,10 @@ namespace loopserve::config {
 struct assignment {
   const setting* row;
   std::string text;
-  std::string
-      origin;  ///< As its author wrote it: `--listen`, `LOOPSERVE_LISTEN`, `a.toml:3: listen`.
+  /// As its author wrote it: `--listen`, `LOOPSERVE_LISTEN`, `a.toml:3: listen`.
+  std::string origin;
+  /// Where relative paths start; empty for the working directory.
+  std::filesystem::path folder;
 };
 
 struct flags {

@@ -9,22 +9,34 @@
 namespace loopserve::config {
 namespace {
 
+template <class Value>
+auto parse_in(const std::filesystem::path& folder, const Value& value, std::string_view text) {
+  auto parsed = value.parse(text);
+  if constexpr (Value::kind == value_kind::path) {
+    if (!parsed.empty()) parsed = folder / parsed;
+  }
+  return parsed;
+}
+
 template <class Member, class Value>
 binding field(Member settings::* member, const Value& value) {
+  const auto set = [=](settings& into, std::string_view text, const std::filesystem::path& folder) {
+    into.*member = parse_in(folder, value, text);
+  };
   return {
       .kind = Value::kind,
       .placeholder = value.placeholder,
-      .set = [=](settings& into, std::string_view text) { into.*member = value.parse(text); },
+      .set = set,
       .get = [=](const settings& from) { return value.format(from.*member); },
   };
 }
 
 template <class Item, class Value>
 binding list(std::vector<Item> settings::* member, const Value& value) {
-  const auto set = [=](settings& into, std::string_view text) {
+  const auto set = [=](settings& into, std::string_view text, const std::filesystem::path& folder) {
     std::istringstream items{std::string{text}};
     for (std::string item; std::getline(items, item, ',');) {
-      if (!trim(item).empty()) (into.*member).push_back(value.parse(trim(item)));
+      if (!trim(item).empty()) (into.*member).push_back(parse_in(folder, value, trim(item)));
     }
   };
   const auto get = [=](const settings& from) {
@@ -43,18 +55,18 @@ binding list(std::vector<Item> settings::* member, const Value& value) {
 std::vector<setting> serving_settings() {
   return {
       {root_key, field(&settings::root, path_value{"DIR"}),
-       "The directory to serve.", {"dir", "directory", "path"}},
+       "The directory to serve.", {"d", "dir", "directory", "path"}},
       {config_key, field(&settings::config, path_value{}),
        "A TOML file of settings."},
       {"listen", field(&settings::listen, endpoint_value{}),
-       "Where files are served.", {"port", "host", "address", "bind"}},
+       "Where files are served.", {"p", "port", "host", "address", "bind"}},
       {"admin_listen", field(&settings::admin_listen, endpoint_value{}),
        "Where metrics and health checks are served.", {"admin_port", "metrics_port"}},
       {"admin_token_file", field(&settings::admin_token_file, path_value{}),
        "A file with the token that opens the debug pages to other hosts.", {"admin_token", "token"}},
       {"tls_cert", field(&settings::tls_cert, path_value{}),
        "A PEM certificate and its chain, which makes --listen speak TLS. Reloaded when it changes.",
-       {"cert", "certificate", "ssl_cert", "ssl_certificate"}},
+       {"tls", "ssl", "https", "cert", "certificate", "ssl_cert", "ssl_certificate"}},
       {"tls_key", field(&settings::tls_key, path_value{}),
        "The certificate's private key, in PEM and with no passphrase.", {"key", "ssl_key"}},
       {"reuse_port", field(&settings::reuse_port, switch_value{}),
@@ -171,6 +183,8 @@ std::string setting::flag() const {
   return name;
 }
 
+std::string setting::usage() const { return std::string{trim(flag() + ' ' + value.placeholder)}; }
+
 std::string setting::variable() const { return std::string{variable_prefix} + to_upper(key); }
 
 const setting* find_setting(std::string_view key) {
@@ -184,7 +198,8 @@ const setting* nearest_setting(std::string_view name) {
   std::ranges::replace(key, '-', '_');
 
   const setting* nearest = nullptr;
-  std::size_t too_far = std::max<std::size_t>(key.size() / 3, 2) + 1;
+  // Two edits would turn any very short name into another.
+  std::size_t too_far = key.size() < 4 ? 2 : std::max<std::size_t>(key.size() / 3, 2) + 1;
   for (const auto& row : all_settings()) {
     if (std::ranges::count(row.known_elsewhere_as, key) != 0) return &row;
     if (const auto distance = edit_distance(key, row.key); distance < too_far) {

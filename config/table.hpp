@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <span>
 #include <string>
@@ -16,7 +17,8 @@ namespace loopserve::config {
 struct binding {
   value_kind kind;
   std::string placeholder;
-  std::function<void(settings&, std::string_view)> set;
+  /// A relative path in the text is taken from `folder`.
+  std::function<void(settings&, std::string_view, const std::filesystem::path& folder)> set;
   std::function<std::string(const settings&)> get;
   /// Only for a list, whose text has commas between its items and whose `set` appends.
   std::function<void(settings&)> clear;
@@ -33,6 +35,8 @@ struct setting {
   /// Whether SIGHUP applies a change to it.
   bool reloads() const;
   std::string flag() const;
+  /// The flag and its placeholder.
+  std::string usage() const;
   std::string variable() const;
 };
 

@@ -149,9 +149,7 @@ network network_value::parse(std::string_view text) {
   result.prefix = text == result.address ? bits : bits + 1;
   if (is_number(prefix)) std::from_chars(prefix.begin(), prefix.end(), result.prefix);
 
-  in6_addr ignored{};
-  if (result.prefix > bits ||
-      inet_pton(is_v6 ? AF_INET6 : AF_INET, result.address.c_str(), &ignored) != 1) {
+  if (result.prefix > bits || !is_address(is_v6 ? AF_INET6 : AF_INET, result.address)) {
     throw error{
         fmt::format("{} is not a network; write one such as 10.0.0.0/8 or ::1", quote(text))};
   }

@@ -49,7 +49,7 @@ config::settings read_settings(std::string_view toml) {
   static const memory_file file;
   config::settings values;
   for (const config::assignment& each : config::read_file(file.fill(toml), values.rules)) {
-    each.row->value.set(values, each.text);
+    each.row->value.set(values, each.text, each.folder);
   }
   return values;
 }
@@ -134,13 +134,13 @@ void test_setting(input bytes) {
   if (row == nullptr) return;
   config::settings values;
   try {
-    row->value.set(values, bytes.rest());
+    row->value.set(values, bytes.rest(), {});
   } catch (const config::error& refusal) {
     return require_one_line(refusal);
   }
   const std::string written = row->value.get(values);
   config::settings again;
-  row->value.set(again, written);
+  row->value.set(again, written, {});
   require(row->value.get(again) == written, "a value reads back as written");
   require(std::ranges::all_of(values.cors, fits_a_header), "an origin fits in a header");
 }

@@ -60,6 +60,10 @@ TEST(command_line, names_the_flag_with_a_bad_or_missing_value) {
 TEST(command_line, suggests_the_flag_that_was_meant) {
   EXPECT_THAT(start_refusal({"site", "--disk-timout=1s"}), HasSubstr("mean --disk-timeout TIME?"));
   EXPECT_THAT(start_refusal({"site", "--port", "80"}), HasSubstr("mean --listen ADDR:PORT?"));
+  EXPECT_THAT(start_refusal({"site", "-p", "80"}), HasSubstr("mean --listen ADDR:PORT?"));
+  EXPECT_THAT(start_refusal({"site", "--listng"}), HasSubstr("mean --listing?"));
+  EXPECT_THAT(start_refusal({"site", "--no-gzip"}), HasSubstr("mean --compression=false?"));
+  EXPECT_THAT(start_refusal({"site", "-a"}), HasSubstr("see loopserve --help"));
   EXPECT_EQ(start_refusal({"site", "--zebra"}), R"("--zebra" is not a flag; see loopserve --help)");
 }
 
@@ -92,6 +96,7 @@ TEST(command_line, a_switch_takes_a_value_only_after_an_equals_sign) {
   ASSERT_EQ(given.assignments.size(), 2U);
   EXPECT_TRUE(switch_value::parse(given.assignments[0].text));
   EXPECT_FALSE(switch_value::parse(given.assignments[1].text));
+  EXPECT_THAT(start_refusal({"site", "--compression", "false"}), HasSubstr("an equals sign"));
 }
 
 TEST(environment, supplies_settings_and_the_directory) {
@@ -102,6 +107,14 @@ TEST(environment, supplies_settings_and_the_directory) {
 
 TEST(environment, treats_an_empty_variable_as_unset) {
   EXPECT_EQ(parse({"site"}, {"LOOPSERVE_LISTEN="}).values.listen.port, 8080);
+}
+
+TEST(environment, drops_the_end_of_a_line) {
+  const auto given =
+      parse({}, {"LOOPSERVE_ROOT=/srv\n", "LOOPSERVE_BASE_PATH=/docs\r", "LOOPSERVE_LISTEN=\r"});
+  EXPECT_EQ(given.values.root, "/srv");
+  EXPECT_EQ(given.values.base_path, "/docs");
+  EXPECT_EQ(given.values.listen.port, 8080);
 }
 
 TEST(environment, passes_over_the_variables_of_kubernetes_services) {

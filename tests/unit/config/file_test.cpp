@@ -44,6 +44,16 @@ TEST_F(config_file, holds_paths_relative_to_itself) {
   EXPECT_EQ(load("root = '/srv'").root, "/srv");
 }
 
+TEST_F(config_file, holds_each_path_of_a_list_relative_to_itself) {
+  const auto links = [this](std::string_view list) {
+    const auto file = write("x,y/a.toml", "allow_links_to = " + std::string{list});
+    return parse({"site", "--config", file}, {}).values.allow_links_to;
+  };
+  const std::vector<std::filesystem::path> expected{folder() / "x,y/a", folder() / "x,y/b", "/c"};
+  EXPECT_EQ(links("['a', 'b', '/c']"), expected);
+  EXPECT_EQ(links("'a, b, /c'"), expected);
+}
+
 TEST_F(config_file, takes_plain_numbers_where_they_are_unambiguous) {
   const auto values = load("root = '/srv'\ncache_size = 1_024\nshutdown_grace = 0");
   EXPECT_EQ(values.cache_size, 1024U);
