@@ -23,6 +23,9 @@ loopserve_add_part(http PUBLIC Boost::headers fmt::fmt PRIVATE Boost::url)
 loopserve_add_part(log PUBLIC loopserve_http loopserve::loop PRIVATE spdlog::spdlog)
 loopserve_add_part(transport PUBLIC loopserve_log loopserve::metrics
   PRIVATE OpenSSL::SSL PkgConfig::nghttp2)
+# See transport/readiness.cpp.
+target_link_options(loopserve_transport INTERFACE
+  "LINKER:--wrap=epoll_ctl" "LINKER:--undefined=__wrap_epoll_ctl")
 # It needs <linux/tcp.h>, which clashes with the <netinet/tcp.h> that Asio includes.
 set_source_files_properties(transport/tcp_stream.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 loopserve_add_part(storage PUBLIC loopserve_log loopserve::metrics

@@ -19,6 +19,7 @@ namespace loopserve::transport {
 
 class certificate_watcher;
 class connection;
+class http1_connection;
 
 struct server_limits {
   /// For a whole request head, from its first byte; and for a new connection's first request.
@@ -62,6 +63,16 @@ struct client_link {
   transport::welcome welcome = welcome::served;
 };
 
+/// A connection's part of the batch, from when it is made until it has been written.
+struct staged_replies {
+  http1_connection* from;
+  reply_batch::part replies;
+  bool input_left = false;           ///< whole requests may remain
+  std::unique_ptr<http::reply> odd;  ///< for the batch's next item, which could not join it
+  std::size_t written = 0;
+  time_point written_at;
+};
+
 /// What the connections of one server share.
 class connection_host {
  public:
@@ -94,6 +105,8 @@ class connection_host {
   load_shedder shedder{events, arrival, memory, options.limits.overload_delay};
   head_encoder encoder;
   reply_batch batch;
+  /// The host has them written before it lets anything else happen to their connections.
+  std::vector<staged_replies> staged;
   spare_buffers spares;
 
  protected:

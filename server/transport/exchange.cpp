@@ -3,14 +3,13 @@
 namespace loopserve::transport {
 
 void exchange::open(connection& carrier, const http::request& asked, time_point received) {
-  host_ = &carrier.host();
   carrier_ = &carrier;
   request_.assign(asked);
   body_size_ = 0;
   times_ = {.received = received};
   head_time_ = {};
   outcome_ = {.status = http::client_left_status};
-  host_->stats.active_transfers.add(1);
+  host().stats.active_transfers.add(1);
 }
 
 http::response* exchange::accept(http::reply& answer) {
@@ -28,8 +27,8 @@ std::optional<http::response> exchange::poll() {
 }
 
 void exchange::complete_head(http::response& answer) {
-  if (host_->options.server_timing) {
-    add_server_timing(answer, host_->events.read_clock() - times_.received);
+  if (host().options.server_timing) {
+    add_server_timing(answer, host().events.read_clock() - times_.received);
   }
   outcome_.status = answer.status;
   head_time_ = answer.time;
@@ -83,7 +82,7 @@ std::size_t exchange::memory() const {
 
 void exchange::set_blocked(bool blocked) {
   if (std::exchange(blocked_, blocked) != blocked) {
-    host_->stats.blocked_transfers.add(blocked ? 1 : -1);
+    host().stats.blocked_transfers.add(blocked ? 1 : -1);
   }
 }
 
@@ -93,17 +92,17 @@ void exchange::end(http::abort_reason reason, time_point now) {
   if (pending_) head_time_ = pending_->time();
   outcome_.aborted = reason;
   split_time(outcome_, times_, head_time_, source_ ? source_->time() : http::storage_time{});
-  host_->report(request(), outcome_);
+  host().report(request(), outcome_);
   release();
 }
 
 void exchange::release() {
-  if (host_ == nullptr) return;
+  if (carrier_ == nullptr) return;
   pending_.reset();
   source_.reset();
   hold({});
   set_blocked(false);
-  std::exchange(host_, nullptr)->stats.active_transfers.add(-1);
+  std::exchange(carrier_, nullptr)->host().stats.active_transfers.add(-1);
 }
 
 }  // namespace loopserve::transport

@@ -52,6 +52,7 @@ class exchange {
   /// Body bytes at hand.
   const http::shared_bytes& held() const { return held_; }
   void consume(std::size_t size);
+  std::uint64_t body_sent() const { return outcome_.body_bytes; }
   std::uint64_t body_left() const { return body_size_ - outcome_.body_bytes; }
   bool is_streamed() const { return source_ != nullptr; }
   /// Call it once held() is empty. The bytes that it yields become held().
@@ -70,9 +71,9 @@ class exchange {
   void set_blocked(bool blocked);
   void hold(http::shared_bytes bytes);
   void release();
+  connection_host& host() const { return carrier_->host(); }
 
-  connection_host* host_ = nullptr;  // null unless open
-  connection* carrier_ = nullptr;
+  connection* carrier_ = nullptr;  // null unless open
   http::stored_request request_;
   std::unique_ptr<http::pending_response> pending_;
   http::shared_bytes held_;

@@ -24,13 +24,19 @@ char* put_number(char* out, std::uint64_t number) {
 
 void encode_shared(const http::header_list& headers) {
   std::string& bytes = headers.http1.bytes;
+  std::size_t size = 0;
+  const auto measure = [&size](const http::header& each) {
+    size += each.name.size() + each.value.size() + 4;
+  };
+  std::ranges::for_each(headers.general, measure);
+  std::ranges::for_each(headers.content, measure);
+  bytes.reserve(size);
   const auto append = [&bytes](const http::header& each) {
     bytes.append(each.name).append(": ").append(each.value).append("\r\n");
   };
   std::ranges::for_each(headers.general, append);
   headers.http1.general_size = bytes.size();
   std::ranges::for_each(headers.content, append);
-  bytes.shrink_to_fit();
 }
 
 char* put_status_line(char* out, unsigned status) {

@@ -31,9 +31,13 @@ void http1_connection::on_readable() {
 void http1_connection::serve() {
   if (transfer_) {
     advance_transfer();
-  } else {
-    answer_requests();
+  } else if (answer_requests()) {
+    return;
   }
+  end_serving();
+}
+
+void http1_connection::end_serving() {
   if (is_closed()) return;
   if (transfer_ && input_ended_) transfer_->probe_client();
   // Bytes read now came after this turn's change notices were taken, so they wait a turn.
@@ -50,32 +54,45 @@ std::size_t http1_connection::memory() const {
   return sizeof *this + (transfer_ ? transfer_->memory() : 0);
 }
 
-void http1_connection::answer_requests() {
+bool http1_connection::answer_requests() {
   if (may_turn_http2_ && link_.input.data().starts_with("PRI * HTTP/2")) {
-    return hand_over(successor::http2);
+    hand_over(successor::http2);
+    return false;
   }
   link_.input.consume(blank_prefix(link_.input.data()));
-  if (!head_may_be_complete()) return await_request();
-
-  reply_batch& batch = host_->batch;
-  batch_end end = fill_batch();
-  const reply_batch::item* const odd_item = batch.items().data() + batch.items().size();
-  const std::size_t answered = batch.empty() ? 0 : batch.items().back().input_end;
-  const bool goes_on = batch.empty() || write_batch();
-  batch.clear();
-  if (!goes_on) return;
-
-  if (end.odd) {
-    transfer_ = std::make_unique<transfer>(*this, *odd_item, received_, std::move(*end.odd));
-    link_.input.consume(odd_item->input_end - answered);
-    advance_transfer();
-  } else if (end.input_left) {
-    wait_for(stage::next_request);
-    wake();
-  } else {
-    if (answered != 0) wait_for(stage::next_request);
-    await_request();
+  staged_replies staged{.from = this};
+  if (head_may_be_complete()) fill_batch(staged);
+  if (host_->batch.empty()) {
+    follow_replies(staged);
+    return false;
   }
+  staged.replies = host_->batch.take_part();
+  host_->staged.push_back(std::move(staged));
+  return true;
+}
+
+void http1_connection::write_replies(staged_replies& staged) {
+  const bool is_last = staged.replies.items.back().after == persistence::close;
+  staged.written = write(staged.replies.pieces, is_last ? output::last : output::response).size;
+  staged.written_at = host_->events.read_clock();
+}
+
+void http1_connection::finish_replies(staged_replies& staged) {
+  if (report_replies(staged)) follow_replies(staged);
+  end_serving();
+}
+
+void http1_connection::follow_replies(staged_replies& staged) {
+  const std::span<const reply_batch::item> answered = staged.replies.items;
+  if (staged.odd) {
+    const reply_batch::item& asked = host_->batch.unadded();
+    transfer_ = std::make_unique<transfer>(*this, asked, received_, std::move(*staged.odd));
+    link_.input.consume(asked.input_end - (answered.empty() ? 0 : answered.back().input_end));
+    return advance_transfer();
+  }
+  if (!answered.empty()) wait_for(stage::next_request);
+  if (staged.input_left) return wake();
+  await_request();
 }
 
 // Parsing a head again for each byte that trickles in would take quadratic time.
@@ -87,20 +104,24 @@ bool http1_connection::head_may_be_complete() const {
          added.find("\n\n") != std::string_view::npos;
 }
 
-http1_connection::batch_end http1_connection::fill_batch() {
+void http1_connection::fill_batch(staged_replies& staged) {
   reply_batch& batch = host_->batch;
   const std::string_view input = link_.input.data();
   searched_ = 0;
   for (std::size_t position = 0; position != input.size();) {
     if (batch.is_full()) {
       host_->stats.count(http::limit::pipelined_requests);
-      return {.input_left = true};
+      staged.input_left = true;
+      return;
     }
     reply_batch::item& item = batch.next();
     const parsed_head head = parse_head(input.substr(position), item.request, item.joined);
     if (head.outcome == parsed_head::state::incomplete) break;
     // Only a reply that can be asked for again may risk being discarded.
-    if (!item.request.only_reads() && !batch.empty()) return {.input_left = true};
+    if (!item.request.only_reads() && !batch.empty()) {
+      staged.input_left = true;
+      return;
+    }
 
     position += head.size;
     position += blank_prefix(input.substr(position));
@@ -108,7 +129,8 @@ http1_connection::batch_end http1_connection::fill_batch() {
     http::reply reply = reply_to(head, item);
     auto* ready = std::get_if<http::response>(&reply);
     if (ready == nullptr || !batch.accepts(*ready, known_room())) {
-      return {.odd = std::make_unique<http::reply>(std::move(reply))};
+      staged.odd = std::make_unique<http::reply>(std::move(reply));
+      return;
     }
     if (host_->options.server_timing) {
       add_server_timing(*ready, host_->events.read_clock() - received_);
@@ -116,7 +138,6 @@ http1_connection::batch_end http1_connection::fill_batch() {
     batch.add(*ready, host_->encoder);
     if (item.after == persistence::close) break;
   }
-  return {};
 }
 
 http::reply http1_connection::reply_to(const parsed_head& head, reply_batch::item& item) {
@@ -135,16 +156,11 @@ http::reply http1_connection::reply_to(const parsed_head& head, reply_batch::ite
   return ask(item.request, *this);
 }
 
-bool http1_connection::write_batch() {
-  reply_batch& batch = host_->batch;
-  const bool is_last = batch.items().back().after == persistence::close;
-  const write_result written = write(batch.pieces(), is_last ? output::last : output::response);
-  const time_point now = host_->events.read_clock();
-
+bool http1_connection::report_replies(const staged_replies& staged) {
   http::outcome result;
-  split_time(result, {received_, now, now}, {}, {});
-  std::size_t left = written.size;
-  for (reply_batch::item& item : batch.items()) {
+  split_time(result, {received_, staged.written_at, staged.written_at}, {}, {});
+  std::size_t left = staged.written;
+  for (reply_batch::item& item : staged.replies.items) {
     if (left < item.size()) {
       transfer_ = std::make_unique<transfer>(*this, item, received_, left);
       link_.input.consume(item.input_end);
@@ -157,7 +173,8 @@ bool http1_connection::write_batch() {
     host_->report(item.request, result);
   }
 
-  const reply_batch::item& last = batch.items().back();
+  const reply_batch::item& last = staged.replies.items.back();
+  const bool is_last = last.after == persistence::close;
   link_.input.consume(last.input_end);
   if (is_last) finish(last.linger);
   return !is_last;

@@ -20,6 +20,10 @@ class http1_connection final : public connection {
   void drain() override;
   void make_way() override;
 
+  /// The rest of a serve() that staged its replies, in this order.
+  void write_replies(staged_replies& staged);
+  void finish_replies(staged_replies& staged);
+
  private:
   /// What the connection waits for, which decides its time limit.
   enum class stage : std::uint8_t {
@@ -30,12 +34,6 @@ class http1_connection final : public connection {
     client,
   };
 
-  /// How a batch of requests ended.
-  struct batch_end {
-    bool input_left = false;           ///< whole requests may remain
-    std::unique_ptr<http::reply> odd;  ///< for the batch's next item, which could not join it
-  };
-
   void on_readable() override;
   void on_deadline() override;
   standing awaits() const override;
@@ -43,11 +41,14 @@ class http1_connection final : public connection {
   bool is_new() const override { return stage_ == stage::first_request; }
   bool cancel(http::abort_reason reason) override;
 
-  void answer_requests();
-  batch_end fill_batch();
+  /// Returns whether it has staged replies.
+  bool answer_requests();
+  void fill_batch(staged_replies& staged);
   http::reply reply_to(const parsed_head& head, reply_batch::item& item);
   /// Returns whether every reply was written and the connection goes on.
-  bool write_batch();
+  bool report_replies(const staged_replies& staged);
+  void follow_replies(staged_replies& staged);
+  void end_serving();
   bool head_may_be_complete() const;
   void refuse_slow_head();
 

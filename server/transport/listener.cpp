@@ -58,7 +58,6 @@ listening_socket listen_on(const listen_options& where) {
     if (local.address().is_v6()) set_flag(socket, IPPROTO_IPV6, IPV6_V6ONLY, 0);
     // Accepted sockets inherit these.
     set_flag(socket, IPPROTO_TCP, TCP_NODELAY);
-    set_flag(socket, IPPROTO_TCP, TCP_INQ);
     set_flag(socket, SOL_SOCKET, SO_RCVBUF, receive_buffer / 2);  // which the kernel doubles
   }
   auto size = static_cast<socklen_t>(local.size());

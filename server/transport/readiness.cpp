@@ -32,13 +32,13 @@ class readiness::state {
   void await_output() { start(output_, reactor::write_op, false); }
   void outlived() { closing_ = false; }
 
-  bool saw_error() const {
+  bool saw_more_than_data() const {
     // Asio keeps epoll's flags in a protected member of the registration's only base.
     struct opened : boost::asio::detail::operation {
       using scheduler_operation::task_result_;
     };
     const auto* base = reinterpret_cast<const boost::asio::detail::operation*>(registration_);
-    return (base->*&opened::task_result_ & EPOLLERR) != 0;
+    return (base->*&opened::task_result_ & (EPOLLRDHUP | EPOLLERR | EPOLLPRI)) != 0;
   }
 
   void release() {
@@ -105,6 +105,20 @@ void readiness::await_output() { state_->await_output(); }
 
 void readiness::outlived() { state_->outlived(); }
 
-bool readiness::saw_error() const { return state_->saw_error(); }
+bool readiness::saw_more_than_data() const { return state_->saw_more_than_data(); }
 
 }  // namespace loopserve::transport
+
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming,cert-*)
+extern "C" int __real_epoll_ctl(int epoll, int operation, int fd, epoll_event* wanted);
+
+// Asio does not ask whether a peer has ended its output, and has no way to be told to. The flag
+// only ever comes with EPOLLIN, so Asio's own descriptors do not notice it.
+extern "C" [[gnu::used]] int __wrap_epoll_ctl(int epoll, int operation, int fd,
+                                              epoll_event* wanted) {
+  if (wanted == nullptr) return __real_epoll_ctl(epoll, operation, fd, wanted);
+  epoll_event widened = *wanted;
+  if ((widened.events & EPOLLIN) != 0) widened.events |= EPOLLRDHUP;
+  return __real_epoll_ctl(epoll, operation, fd, &widened);
+}
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming,cert-*)

@@ -31,8 +31,9 @@ class readiness {
   void await_output();
   /// Says that the descriptor will stay open after this is destroyed.
   void outlived();
-  /// Whether the latest edge came with an error. Until the first edge, it may be true in vain.
-  bool saw_error() const;
+  /// Whether the latest edge told of something that a read stops short of: the end of input, an
+  /// error or urgent data. Until the first edge, it may be true in vain.
+  bool saw_more_than_data() const;
 
  private:
   class state;

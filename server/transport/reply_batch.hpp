@@ -14,10 +14,11 @@
 
 namespace loopserve::transport {
 
-/// The replies to one connection's pipelined requests, gathered for one write.
-/// One batch serves every connection in turn, so its memory stays warm.
+/// Replies that wait to be written. Those to one connection's pipelined requests are a part, which
+/// takes one write. One batch serves all connections, so its memory stays warm.
 class reply_batch {
  public:
+  /// In one part.
   static constexpr std::size_t most_replies = 64;
 
   struct item {
@@ -33,18 +34,31 @@ class reply_batch {
     std::size_t size() const { return head.size() + body.view.size(); }
   };
 
+  struct part {
+    std::span<item> items;
+    std::span<const iovec> pieces;
+  };
+
   reply_batch();
+
+  // These are about the part that is being filled.
 
   /// The item that add() will take, with an empty request.
   item& next();
+  /// The same item, as it was filled in.
+  const item& unadded() const { return items_[count_]; }
   /// Whether `answer` has its whole body at hand, and fits here and in the socket's `room`.
   bool accepts(const http::response& answer, std::size_t room) const;
   void add(http::response& answer, const head_encoder& encoder);
-  bool is_full() const { return count_ == most_replies || size_ >= enough_bytes; }
-  bool empty() const { return count_ == 0; }
+  bool is_full() const { return count_ - first_item_ == most_replies || size_ >= enough_bytes; }
+  bool empty() const { return count_ == first_item_; }
+  /// Ends it, and starts the next. It stays valid until clear().
+  part take_part();
 
-  std::span<item> items() { return {items_.data(), count_}; }
-  std::span<const iovec> pieces() const { return pieces_; }
+  /// If not, clear() must come before the next add().
+  bool has_room_for_a_part() const {
+    return count_ < gathered_replies && gathered_ < gathered_bytes;
+  }
   void clear();
 
  private:
@@ -52,16 +66,25 @@ class reply_batch {
   static constexpr std::size_t enough_bytes = 128 * 1024;
   // Up to this size, copying a body costs less than having the kernel gather it.
   static constexpr std::size_t copy_limit = 4096;
-  static constexpr std::size_t text_capacity = enough_bytes + 64 * 1024;
+  // Few enough to stay in the processor's cache, and to go uncounted until they are written.
+  static constexpr std::size_t gathered_replies = 32;
+  static constexpr std::size_t gathered_bytes = 64 * 1024;
+  static constexpr std::size_t text_of_a_part = enough_bytes + 64 * 1024;
 
   void append_piece(std::string_view bytes);
 
   std::vector<item> items_;
   std::size_t count_ = 0;
-  std::size_t size_ = 0;
   std::unique_ptr<char[]> text_;
   std::size_t text_size_ = 0;
   std::vector<iovec> pieces_;
+  std::size_t gathered_ = 0;  // the size of the parts that were taken
+
+  // Of the part that is being filled.
+  std::size_t first_item_ = 0;
+  std::size_t first_piece_ = 0;
+  std::size_t first_text_ = 0;
+  std::size_t size_ = 0;
 };
 
 }  // namespace loopserve::transport

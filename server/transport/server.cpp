@@ -92,11 +92,30 @@ void server::answer() {
     each->scheduled = false;
     if (each->is_closed()) continue;
     each->serve();
-    open_.account(*each);
+    if (staged.empty() || staged.back().from != each) {
+      account(*each);
+    } else if (staged.back().odd || !batch.has_room_for_a_part()) {
+      send_staged();
+    }
   }
+  send_staged();
 }
 
-void server::account(connection& served) { open_.account(served); }
+// A write takes the kernel through so much code that ours runs cold after it. So each step is taken
+// for several connections before the next.
+void server::send_staged() {
+  if (staged.empty()) return;
+  for (staged_replies& each : staged) each.from->write_replies(each);
+  for (staged_replies& each : staged) each.from->finish_replies(each);
+  batch.clear();
+  for (const staged_replies& each : staged) open_.account(*each.from);
+  staged.clear();
+}
+
+void server::account(connection& served) {
+  send_staged();
+  open_.account(served);
+}
 
 void server::dispose(connection& closed) {
   if (closed_.empty()) events.defer_close(named("http.close", [this] { destroy_closed(); }));

@@ -43,6 +43,7 @@ class server final : private connection_host {
   void accept(unique_fd socket, const http::peer_address& peer);
   void close_port();
   void answer();
+  void send_staged();
   void destroy_closed();
 
   log::daemon_log* log_;

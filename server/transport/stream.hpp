@@ -60,6 +60,8 @@ class stream {
   virtual std::size_t room() = 0;
   /// Has writes refused early, so that what is written later need not queue behind megabytes.
   virtual void keep_backlog_short() {}
+  /// Has the next await_output() go on until no more than `reserve` bytes are unsent.
+  virtual void drain_to(std::size_t /*reserve*/) {}
   /// Whether the peer has reset the connection. Reads do not tell, once input has ended.
   virtual bool was_reset() const = 0;
   virtual void end_output() = 0;

@@ -11,7 +11,6 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <cstring>
 
 namespace loopserve::transport {
 namespace {
@@ -43,26 +42,15 @@ class tcp_stream final : public stream, private readiness_listener {
 
   void set_listener(readiness_listener& listener) override { listener_ = &listener; }
 
-  // The listener sets TCP_INQ, so each read says whether anything is left, the peer's FIN included.
-  // That saves the recv that would only find EAGAIN. It does not tell of a reset behind the data.
+  // A short read has taken all that there was, which saves the recv that would only find EAGAIN.
   read_result read(std::span<char> into) override {
     using then = read_result::then;
-    iovec buffer{into.data(), into.size()};
-    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control;
-    msghdr message{.msg_iov = &buffer,
-                   .msg_iovlen = 1,
-                   .msg_control = control.data(),
-                   .msg_controllen = control.size()};
-    const ssize_t size = ::syscall(SYS_recvmsg, fd_, &message, 0);
+    const ssize_t size =
+        ::syscall(SYS_recvfrom, fd_, into.data(), into.size(), 0, nullptr, nullptr);
     if (size == 0) return {0, then::ended};
     if (size < 0) return {0, errno == EAGAIN ? then::wait : then::failed};
-
-    int left = 1;
-    if (const cmsghdr* note = CMSG_FIRSTHDR(&message)) {
-      std::memcpy(&left, CMSG_DATA(note), sizeof left);
-    }
-    return {static_cast<std::size_t>(size),
-            left == 0 && !readiness_.saw_error() ? then::wait : then::more};
+    const bool more = size == std::ssize(into) || readiness_.saw_more_than_data();
+    return {static_cast<std::size_t>(size), more ? then::more : then::wait};
   }
 
   write_result write(std::span<const iovec> pieces, bool more_follows) override {
@@ -83,7 +71,7 @@ class tcp_stream final : public stream, private readiness_listener {
 
   void await_output() override {
     if (std::exchange(found_no_room_, false)) {
-      awaits_empty_ = true;
+      draining_ = true;
       limit_unsent(1);
     }
     readiness_.await_output();
@@ -93,11 +81,7 @@ class tcp_stream final : public stream, private readiness_listener {
     return std::chrono::milliseconds{option<tcp_info>(IPPROTO_TCP, TCP_INFO).tcpi_last_data_recv};
   }
 
-  std::size_t backlog() const override {
-    int size = 0;
-    ::ioctl(fd_, SIOCOUTQ, &size);
-    return static_cast<std::size_t>(size);
-  }
+  std::size_t backlog() const override { return queued(SIOCOUTQ); }
 
   std::size_t kernel_memory() const override {
     const auto held = option<std::array<std::uint32_t, SK_MEMINFO_VARS>>(SOL_SOCKET, SO_MEMINFO);
@@ -119,7 +103,15 @@ class tcp_stream final : public stream, private readiness_listener {
 
   void keep_backlog_short() override {
     keeps_backlog_short_ = true;
-    if (!awaits_empty_) limit_unsent(short_backlog);
+    if (!draining_) limit_unsent(short_backlog);
+  }
+
+  void drain_to(std::size_t reserve) override {
+    // The kernel wakes a writer at half the limit. One above what is unsent now could be above the
+    // system's too, and announce room that the next write would not find.
+    if (2 * reserve >= queued(SIOCOUTQNSD)) return;
+    draining_ = true;
+    limit_unsent(static_cast<int>(2 * reserve));
   }
 
   bool was_reset() const override { return option<int>(SOL_SOCKET, SO_ERROR) != 0; }
@@ -137,8 +129,14 @@ class tcp_stream final : public stream, private readiness_listener {
   void on_readable() override { listener_->on_readable(); }
 
   void on_writable() override {
-    if (std::exchange(awaits_empty_, false)) limit_unsent(keeps_backlog_short_ ? short_backlog : 0);
+    if (std::exchange(draining_, false)) limit_unsent(keeps_backlog_short_ ? short_backlog : 0);
     listener_->on_writable();
+  }
+
+  std::size_t queued(unsigned long which) const {
+    int size = 0;
+    ::ioctl(fd_, which, &size);
+    return static_cast<std::size_t>(size);
   }
 
   template <class Value>
@@ -157,7 +155,7 @@ class tcp_stream final : public stream, private readiness_listener {
   int fd_;
   bool keeps_backlog_short_ = false;
   bool found_no_room_ = false;
-  bool awaits_empty_ = false;
+  bool draining_ = false;
   readiness_listener* listener_ = nullptr;
   http::direct_socket socket_;
   readiness readiness_;  // after the socket, so that it goes first

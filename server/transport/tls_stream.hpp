@@ -57,6 +57,7 @@ class tls_stream final : public stream {
   std::size_t memory() const override;
   std::size_t room() override { return socket_->room(); }
   void keep_backlog_short() override { socket_->keep_backlog_short(); }
+  void drain_to(std::size_t reserve) override { socket_->drain_to(reserve); }
   bool was_reset() const override { return socket_->was_reset(); }
   const http::direct_socket& direct() const override;
 

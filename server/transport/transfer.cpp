@@ -50,7 +50,11 @@ transfer::progress transfer::advance() {
     if (!answer) return progress::needs_storage;
     begin(*answer);
   }
+  refills_.resumed(out_->host().events.now());
   const progress next = send();
+  if (next == progress::needs_client) {
+    out_->socket().drain_to(refills_.full(exchange_.body_sent(), out_->host().events.read_clock()));
+  }
   if (next == progress::needs_client || next == progress::needs_storage) {
     exchange_.rest(next == progress::needs_client);
   }
@@ -78,7 +82,7 @@ std::optional<transfer::progress> transfer::write_held() {
 
   const std::array pieces{iovec{head_.data(), head_.size()},
                           iovec{const_cast<char*>(body.data()), body.size()}};
-  const write_result written = out_->write(pieces);
+  const write_result written = out_->write(std::span{pieces}.first(body.empty() ? 1 : 2));
   if (written.failed) return end(http::abort_reason::client);
   if (!exchange_.has_first_byte()) exchange_.note_first_byte(out_->host().events.read_clock());
 

@@ -6,6 +6,7 @@
 
 #include "server/transport/connection.hpp"
 #include "server/transport/exchange.hpp"
+#include "server/transport/refill_pace.hpp"
 #include "server/transport/stream.hpp"
 
 namespace loopserve::transport {
@@ -48,6 +49,7 @@ class transfer {
 
   connection* out_;
   exchange exchange_;
+  refill_pace refills_;
   std::string head_;  // what is left of it
   persistence after_;
   bool linger_;

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <deque>
 #include <limits>
 #include <random>
 
@@ -48,9 +49,11 @@ class http1 : public ::testing::Test {
   }
 
   /// The size of each body received, after checking its bytes.
-  std::vector<std::size_t> bodies() const {
+  std::vector<std::size_t> bodies() const { return bodies_of(client); }
+
+  static std::vector<std::size_t> bodies_of(const wire& ends) {
     std::vector<std::size_t> sizes;
-    for (std::string_view rest = client.output; !rest.empty();) {
+    for (std::string_view rest = ends.output; !rest.empty();) {
       EXPECT_TRUE(rest.starts_with("HTTP/1.1 200 OK\r\n")) << rest.substr(0, 40);
       const auto size = std::stoul(std::string{rest.substr(rest.find("Length: ") + 8, 9)});
       rest.remove_prefix(rest.find("\r\n\r\n") + 4);
@@ -62,6 +65,7 @@ class http1 : public ::testing::Test {
   }
 
   wire client;
+  std::deque<wire> others;
   manual_time time;
   boost::asio::io_context context;
   loop events{context, {.time = &time}};
@@ -99,6 +103,33 @@ TEST_F(http1, answers_each_request_once_however_reads_and_writes_are_cut) {
   EXPECT_EQ(bodies(), expected);
   EXPECT_EQ(port.figures().requests[0][0].value(), expected.size());
   EXPECT_EQ(port.figures().sent_bytes.value(), client.output.size());
+}
+
+TEST_F(http1, gives_each_of_many_connections_in_one_turn_its_own_replies) {
+  std::mt19937 random{9};
+  std::vector<std::vector<std::size_t>> expected(150);
+  std::size_t requests = 0;
+  for (std::vector<std::size_t>& sizes : expected) {
+    wire& each = others.emplace_back();
+    port.adopt(std::make_unique<wire_stream>(each), {});
+    for (std::size_t left = random() % 10 == 0 ? 100 : 1 + random() % 2; left != 0; --left) {
+      sizes.push_back(random() % (random() % 30 == 0 ? 150'000 : 5000));
+      each.input += get("/" + std::to_string(sizes.back()));
+    }
+    requests += sizes.size();
+    each.input_edge = each.input_ended = true;
+  }
+  const auto is_open = [](const wire& each) { return each.listener != nullptr; };
+  for (int round = 0; round < 1000 && std::ranges::any_of(others, is_open); ++round) {
+    for (wire& each : others) {
+      each.room = random() % (random() % 4 == 0 ? 3000 : 400'000);
+      each.signal();
+    }
+    events.run_turn(false);
+  }
+  for (std::size_t i = 0; i < expected.size(); ++i)
+    EXPECT_EQ(bodies_of(others[i]), expected[i]) << i;
+  EXPECT_EQ(port.figures().requests[0][0].value(), requests);
 }
 
 TEST_F(http1, gives_a_head_one_deadline_however_it_trickles) {
