@@ -4,9 +4,8 @@
 
 #include <array>
 #include <ctime>
-#include <iterator>
 
-#include <fmt/format.h>
+#include <fmt/compile.h>
 
 namespace loopserve::http {
 
@@ -18,12 +17,13 @@ void format_date(date when, std::string& out) {
   const auto midnight = std::chrono::floor<std::chrono::days>(when);
   const std::chrono::year_month_day day{midnight};
   const std::chrono::hh_mm_ss time{when - midnight};
-  out.clear();
-  fmt::format_to(std::back_inserter(out), "{}, {:02} {} {:04} {:02}:{:02}:{:02} GMT",
-                 days.substr(std::size_t{3} * std::chrono::weekday{midnight}.c_encoding(), 3),
-                 unsigned{day.day()},
-                 months.substr(std::size_t{3} * (unsigned{day.month()} - 1), 3), int{day.year()},
-                 time.hours().count(), time.minutes().count(), time.seconds().count());
+  std::array<char, 48> text;
+  char* const end = fmt::format_to(
+      text.data(), FMT_COMPILE("{}, {:02} {} {:04} {:02}:{:02}:{:02} GMT"),
+      days.substr(std::size_t{3} * std::chrono::weekday{midnight}.c_encoding(), 3),
+      unsigned{day.day()}, months.substr(std::size_t{3} * (unsigned{day.month()} - 1), 3),
+      int{day.year()}, time.hours().count(), time.minutes().count(), time.seconds().count());
+  out.assign(text.data(), end);
 }
 
 std::optional<date> parse_date(std::string_view text) {

@@ -91,11 +91,13 @@ std::optional<file_responder::encoded> file_responder::choose_encoding(
        weight = accepted.best_below(weight)) {
     bool waiting = false;
     for (const http::coding with : precompressed) {
-      if (accepted.weight(with) != weight) continue;
+      if (accepted.weight(with) != weight || file->lacks_copy(with)) continue;
       auto beside = known.file(path.plus(suffix_of(with), scratch_), storage::need::probe);
       waiting = waiting || !beside;
-      if (beside && beside->found && beside->found->kind == storage::entry_kind::file &&
-          !is_older(*beside->found, *file)) {
+      if (!beside || !beside->found) continue;
+      if (beside->found->kind != storage::entry_kind::file) {
+        files_->note_absent_copy(*file, with, *beside->found);
+      } else if (!is_older(*beside->found, *file)) {
         if (waiting) break;
         return encoded{std::move(beside->found), with};
       }

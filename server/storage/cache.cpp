@@ -9,7 +9,7 @@ namespace loopserve::storage {
 namespace {
 
 // Never zero, which is an empty ghost's.
-std::uint32_t ghost_tag(std::uint64_t hash) { return static_cast<std::uint32_t>(hash >> 33U) | 1U; }
+std::uint32_t ghost_tag(std::uint64_t hash) { return static_cast<std::uint32_t>(hash >> 37U) | 1U; }
 
 }  // namespace
 
@@ -37,6 +37,11 @@ std::uint64_t cache::cost_of(const entry& held) {
          content + gaps_in_the_heap;
 }
 
+std::uint8_t cache::price_of(std::uint64_t cost) const {
+  const std::uint64_t usual = std::max<std::uint64_t>(size_ / (entries_.size() + 1) * 2 / 3, 4096);
+  return static_cast<std::uint8_t>(std::clamp<std::uint64_t>(cost / usual, 1, most_uses / 2));
+}
+
 const std::shared_ptr<entry>* cache::find(std::string_view path) const {
   const auto found = entries_.find(hash_of(path));
   return found != entries_.end() && found->second->path == path ? &found->second : nullptr;
@@ -48,10 +53,12 @@ void cache::insert(const std::shared_ptr<entry>& added) {
   const std::uint64_t cost = cost_of(*added);
   if (cost > capacity_ || (added->large && open_files_ == most_open_files_)) return;
 
-  ghost& before = ghost_of(hash);
-  added->proven_hot = before.tag == ghost_tag(hash);
-  if (added->proven_hot) {
+  added->proven_hot = false;
+  if (ghost& before = ghost_of(hash); before.tag == ghost_tag(hash)) {
     if (before.evicted != 0) stats_->refetches.add();
+    const auto uses = static_cast<std::uint8_t>(before.uses + 1);
+    added->proven_hot = uses >= price_of(cost);
+    added->uses = added->proven_hot ? 0 : uses;
     before = {};
   }
   while (size_ + cost > capacity_) evict_one();
@@ -81,7 +88,8 @@ void cache::erase(entry& removed) {
 void cache::remove(entry& removed, bool evicted) {
   const std::uint64_t hash = hash_of(removed.path);
   if (evicted || removed.proven_hot || removed.uses != 0) {
-    ghost_of(hash) = {ghost_tag(hash) & 0x7fff'ffffU, evicted};
+    const unsigned uses = !evicted && removed.proven_hot ? most_uses : removed.uses;
+    ghost_of(hash) = {ghost_tag(hash) & 0x7ff'ffffU, uses & 0xfU, evicted};
   }
   const std::uint64_t cost = cost_of(removed);
   auto& queue = removed.proven_hot ? hot_ : probation_;
@@ -101,10 +109,12 @@ void cache::evict_one() {
     const bool on_probation = hot_.empty() || probation_size_ > capacity_ / 10;
     auto& queue = on_probation ? probation_ : hot_;
     entry& oldest = queue.front();
-    if (oldest.uses == 0) return remove(oldest, true);
+    const std::uint64_t cost = cost_of(oldest);
+    const std::uint8_t price = price_of(cost);
+    if (oldest.uses < price) return remove(oldest, true);
 
-    --oldest.uses;
-    if (on_probation) probation_size_ -= cost_of(oldest);
+    oldest.uses = static_cast<std::uint8_t>(oldest.uses - price);
+    if (on_probation) probation_size_ -= cost;
     oldest.proven_hot = true;
     queue.pop_front();
     hot_.push_back(oldest);

@@ -17,6 +17,8 @@ namespace loopserve::storage {
 ///
 /// The policy is S3-FIFO: a new entry is on probation in a tenth of the space, and moves to the
 /// rest only if it is used again. So a scan evicts only itself, and a hit reorders nothing.
+/// A miss costs much the same whatever the size, so an entry that takes the room of several must be
+/// used as many times.
 class cache {
  public:
   static std::uint64_t random_seed();
@@ -28,7 +30,7 @@ class cache {
   /// Valid until the cache is next changed.
   const std::shared_ptr<entry>* find(std::string_view path) const;
   static void note_use(entry& used) {
-    if (used.uses < 3) ++used.uses;
+    if (used.uses < most_uses) ++used.uses;
   }
   std::uint64_t capacity() const { return capacity_; }
   bool is_nearly_full() const { return size_ >= capacity_ - capacity_ / 8; }
@@ -45,14 +47,19 @@ class cache {
   static std::uint64_t cost_of(const entry& held);
 
  private:
+  static constexpr std::uint8_t most_uses = 15;
+
   /// Recalls, for a while, that a path was here.
   struct ghost {
-    std::uint32_t tag : 31;
+    std::uint32_t tag : 27;
+    std::uint32_t uses : 4;
     std::uint32_t evicted : 1;
   };
 
   std::uint64_t hash_of(std::string_view path) const;
   ghost& ghost_of(std::uint64_t hash) { return ghosts_[hash % ghosts_.size()]; }
+  /// The uses that earn an entry of that cost a round in the queue.
+  std::uint8_t price_of(std::uint64_t cost) const;
   void remove(entry& removed, bool evicted);
   void evict_one();
 

@@ -1,5 +1,7 @@
 #include "server/storage/catalog.hpp"
 
+#include <algorithm>
+
 namespace loopserve::storage {
 
 catalog::catalog(loop& owner, volume& files, cache& entries, rechecker& checks)
@@ -36,6 +38,25 @@ const std::shared_ptr<entry>* catalog::fresh(std::string_view path) {
   }
   if (!rechecker::follows(copy)) rechecker_->follow(copy);
   return held;
+}
+
+void catalog::absorb(const entry& file, http::coding with, const entry& absence) {
+  // A file with no watch is looked up again for each use, which would forget this.
+  if (!absence.is_announced || file.lacks_watch) return;
+  const auto current = [this](const entry& wanted) {
+    const std::shared_ptr<entry>* held = last_copy(wanted.path);
+    return held != nullptr && held->get() == &wanted ? held->get() : nullptr;
+  };
+  entry* const kept = current(file);
+  entry* const absorbed = current(absence);
+  if (kept == nullptr || absorbed == nullptr) return;
+  // The checks of the file itself notice what is not announced: a new mount, or another root.
+  for (const change_slot slot : absorbed->rests_on) {
+    if (std::ranges::find(kept->rests_on, slot) == kept->rests_on.end())
+      kept->rests_on.push_back(slot);
+  }
+  kept->absent_copies |= entry::bit_of(with);
+  cache_->erase(*absorbed);
 }
 
 route catalog::first_route(std::string_view path) {
@@ -92,6 +113,7 @@ bool catalog::learn(const std::shared_ptr<entry>& found, entry* cached, load_res
   }
   shortcuts_.learn_folder(found->path, result.deepest, result.rests_on);
 
+  if (result.rests_on != found->rests_on) found->absent_copies = 0;
   found->rests_on = std::move(result.rests_on);
   found->holds_at = holds_at;
   found->confirmed = std::min(read_at, result.fresh_as_of);

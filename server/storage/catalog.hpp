@@ -28,6 +28,10 @@ class catalog {
   const std::shared_ptr<entry>* last_copy(std::string_view path);
   void forget(entry& changed) { cache_->erase(changed); }
 
+  /// Lets `file` stand for `absence`, of its precompressed copy, if that needs no checks of its
+  /// own.
+  void absorb(const entry& file, http::coding with, const entry& absence);
+
   route first_route(std::string_view path);
   /// Tells a job what may spare it work. `cached` is the path's last copy, or null.
   void brief(load_request& request, const entry* cached);

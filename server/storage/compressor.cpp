@@ -71,7 +71,9 @@ class compressor::task final : public job {
 
   const result source;
   const std::string key;
-  std::shared_ptr<entry> made = std::make_shared<entry>();  // null if it could not be done
+  // Null if it could not be done. Not from make_shared(), or the file's weak pointer would keep all
+  // its memory.
+  std::shared_ptr<entry> made = std::make_unique<entry>();
   waiting_room<result> waiting;
   timer patience;
   share memory;
@@ -143,10 +145,15 @@ const std::string& compressor::key_of(const entry& file, http::coding with) {
 }
 
 compressor::result compressor::find(const entry& file, http::coding with) {
-  const std::shared_ptr<entry>* held = cache_->find(key_of(file, with));
-  if (held == nullptr) return nullptr;
-  cache::note_use(**held);
-  return *held;
+  std::shared_ptr<entry> made = file.compressed_with == with ? file.compressed.lock() : nullptr;
+  if (!made || !cache::holds(*made)) {
+    const std::shared_ptr<entry>* held = cache_->find(key_of(file, with));
+    if (held == nullptr) return nullptr;
+    file.compressed = made = *held;
+    file.compressed_with = with;
+  }
+  cache::note_use(*made);
+  return made;
 }
 
 std::unique_ptr<ticket<compressor::result>> compressor::make(const result& file, http::coding with,

@@ -12,6 +12,7 @@
 #include <loopserve/time.hpp>
 
 #include "server/http/conditions.hpp"
+#include "server/http/negotiation.hpp"
 #include "server/http/response.hpp"
 #include "server/storage/change_log.hpp"
 #include "server/storage/open_file.hpp"
@@ -54,6 +55,11 @@ struct entry : boost::intrusive::list_base_hook<> {
   bool lacks_watch = false;
   /// Asked for often enough to be worth a watch, and checks in the background.
   bool in_demand = false;
+  /// Of a missing file: whether the kernel would announce its making.
+  bool is_announced = false;
+  /// A bit for each coding whose precompressed copy is absent for as long as `rests_on` holds.
+  std::uint8_t absent_copies = 0;
+  mutable http::coding compressed_with{};
   queue_id queue{};
   moment holds_at = 0;
   time_point confirmed;
@@ -69,6 +75,8 @@ struct entry : boost::intrusive::list_base_hook<> {
   std::string path;
   http::validators validators;
 
+  /// The compressor's own: its latest result for this file.
+  mutable std::weak_ptr<entry> compressed;
   file_status status;
   /// False if the file may have been written again without `status` showing it.
   bool settled = true;
@@ -77,6 +85,10 @@ struct entry : boost::intrusive::list_base_hook<> {
   mutable std::uint32_t presentation_bytes = 0;  ///< see store::charge()
 
   std::string_view content() const { return {bytes.get(), size}; }
+  static std::uint8_t bit_of(http::coding with) {
+    return static_cast<std::uint8_t>(1U << static_cast<unsigned>(with));
+  }
+  bool lacks_copy(http::coding with) const { return (absent_copies & bit_of(with)) != 0; }
 };
 
 }  // namespace loopserve::storage

@@ -3,14 +3,14 @@
 #include <array>
 #include <random>
 
-#include <fmt/format.h>
+#include <fmt/compile.h>
 #include <xxhash.h>
 
 namespace loopserve::storage {
 namespace {
 
 std::string etag_of(std::uint64_t size, std::uint64_t hash) {
-  return fmt::format("\"{:x}-{:016x}\"", size, hash);
+  return fmt::format(FMT_COMPILE("\"{:x}-{:016x}\""), size, hash);
 }
 
 }  // namespace

@@ -2,10 +2,12 @@
 
 #include <fcntl.h>
 #include <sys/sysmacros.h>
+#include <sys/uio.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <utility>
 
 #include <climits>
 
@@ -57,6 +59,16 @@ int read_at(int fd, std::uint64_t offset, char* into, std::size_t& size) {
   }
   size = done;
   return 0;
+}
+
+int read_or_fetch(int fd, char* into, std::size_t& size) {
+  const iovec whole{into, size};
+  const ssize_t got = ::preadv2(fd, &whole, 1, 0, RWF_NOWAIT);
+  if (std::cmp_equal(got, size)) return 0;
+  // Not every file system can tell.
+  if (got < 0 && errno != EAGAIN) return read_at(fd, 0, into, size);
+  ::posix_fadvise(fd, 0, static_cast<off_t>(size), POSIX_FADV_WILLNEED);
+  return EINPROGRESS;
 }
 
 int read_link(int folder, const char* path, std::string& out) {

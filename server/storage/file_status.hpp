@@ -39,13 +39,16 @@ struct os_error {
   int code;
 };
 
-// These block. Each of the first three returns 0 or an errno.
+// These block. Each that returns an int returns 0 or an errno.
 
 /// Follows links unless `flags` says otherwise. With an empty `path`, it is about `folder` itself,
 /// which may be any descriptor.
 int read_status(int folder, const char* path, file_status& out, int flags = 0);
 /// Reads fewer than `size` bytes only at the end of the file; `size` becomes the number read.
 int read_at(int fd, std::uint64_t offset, char* into, std::size_t& size);
+/// Reads the first `size` bytes, unless that means waiting for the disk: then it only has the
+/// kernel fetch them, and returns EINPROGRESS.
+int read_or_fetch(int fd, char* into, std::size_t& size);
 int read_link(int folder, const char* path, std::string& out);
 
 /// Throws os_error.

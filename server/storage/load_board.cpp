@@ -99,13 +99,15 @@ bool load_board::start(shared_load& load, route allowed, load_claims claims) {
   load.started = catalog_->changes().now();
   load.job = std::make_shared<load_job>(*loop_, *this, load, volume_);
   load.job->claims = std::move(claims);
-  load.job->ahead = status_->pool.queues[static_cast<std::size_t>(queue)].waiting();
+  load.job->ahead = waiting_on(queue);
 
   load_request& request = load.job->request;
   request.path = load.path;
   request.allowed = std::move(allowed);
   request.queue = queue;
   request.rank = rank_of_work(state_of(queue).jobs_out);
+  // One thread can then keep the disk busy with a whole queue, and seldom sleeps.
+  request.may_put_off = state_of(queue).jobs_out != 0 && state_of(queue).jobs_out < many_jobs;
   failure why = judge_admission(load, is_new_here);
   if (why == failure::none) {
     catalog_->brief(request, load.cached.get());
@@ -149,9 +151,10 @@ void load_board::finish(load_job& ended) {
   shared_load& load = *ended.serves;
   load_result& result = ended.result;
   mount_state& mount = state_of(ended.request.queue);
+  mount.gate.note(ended.ahead, ended.waited(), ended.ran(), loop_->now());
+  if (result.what == load_result::kind::put_off) return take_up_again(load);
   load.job_is_out = false;
   --mount.jobs_out;
-  mount.gate.note(ended.ahead, ended.waited(), ended.ran(), loop_->now());
   catalog_->learn_layout(result, ended.began());
   stats_->watches.set(static_cast<std::int64_t>(volume_->watches.size()));
   incidents_->watch_refused(volume_->watches.refusal());
@@ -172,8 +175,7 @@ void load_board::finish(load_job& ended) {
     case load_result::kind::too_many_open:
       refuse(load, failure::no_descriptors);
       break;
-    case load_result::kind::no_root:
-    case load_result::kind::failed:
+    default:
       if (result.what == load_result::kind::no_root) {
         incidents_->no_root(volume_->root, result.error);
       } else {
@@ -184,6 +186,14 @@ void load_board::finish(load_job& ended) {
       break;
   }
   resume_parked(mount);
+}
+
+void load_board::take_up_again(shared_load& load) {
+  for (lookup& waiter : load.waiters) waiter.account();
+  load.job->reset_times();
+  load.job->ahead = waiting_on(load.job->request.queue);
+  loop_->pool().submit(load.job->request.queue, "read", load.job,
+                       {.referenced = false, .bounded = false});
 }
 
 void load_board::deliver(shared_load& load, load_job& ended) {

@@ -42,6 +42,9 @@ class load_board {
   };
 
   mount_state& state_of(queue_id queue) { return mounts_[static_cast<std::size_t>(queue)]; }
+  std::size_t waiting_on(queue_id queue) const {
+    return status_->pool.queues[static_cast<std::size_t>(queue)].waiting();
+  }
   /// The load to join, which has no job if it is new.
   shared_load& load_for(std::string_view path);
   /// Gives the load a new job. If that is refused, ends it and returns false.
@@ -49,6 +52,7 @@ class load_board {
   failure judge_admission(shared_load& load, bool is_new_here);
   void refuse(shared_load& load, failure why);
   void finish(load_job& ended);
+  void take_up_again(shared_load& load);
   void deliver(shared_load& load, load_job& ended);
   void resume_parked(mount_state& mount);
   void resume_parked_soon();

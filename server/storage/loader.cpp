@@ -17,19 +17,25 @@ struct shortage {
   room lacked;
 };
 
-/// Returns 0 or an errno, which is EAGAIN if the file was not all along as its `status` said.
-int read_whole(const unique_fd& fd, entry& file) {
+/// Reads as many bytes as the file's `status` says. Returns 0 or an errno.
+int read_whole(const unique_fd& fd, entry& file, bool may_put_off = false) {
   file.settled = file.status.time_to_settle() == 0ns;
   std::size_t size = file.status.size;
   auto bytes = std::make_unique_for_overwrite<char[]>(size);
-  if (const int error = read_at(fd.get(), 0, bytes.get(), size)) return error;
-
-  const file_status before = std::exchange(file.status, status_of(fd));
-  if (file.status != before || size != before.size) return EAGAIN;
+  const int error = may_put_off ? read_or_fetch(fd.get(), bytes.get(), size)
+                                : read_at(fd.get(), 0, bytes.get(), size);
+  if (error != 0) return error;
   file.size = size;
   file.validators.etag = content_etag({bytes.get(), size});
   file.bytes = std::move(bytes);
   return 0;
+}
+
+/// Whether the file was all along as its `status` said. If not, forgets what was read.
+bool held_still(const unique_fd& fd, entry& file) {
+  const file_status before = std::exchange(file.status, status_of(fd));
+  if (file.status != before || file.size != before.size) file.bytes.reset();
+  return file.bytes != nullptr;
 }
 
 void set_dates(entry& file, file_time links_changed) {
@@ -50,14 +56,17 @@ class loading {
 
   void run(time_point now) {
     try {
-      if (!confirm_without_walking() && !take_shortcut(now)) walk();
+      const bool concluded = result_->fetching
+                                 ? read_small_file(std::move(result_->fetching), false)
+                                 : confirm_without_walking() || take_shortcut(now);
+      if (!concluded) walk();
     } catch (const os_error& failure) {
       judge(failure.code);
     } catch (const shortage& failure) {
       fail(load_result::kind::no_room, 0);
       result_->lacked = failure.lacked;
     }
-    claims_->descriptors.shrink_to(0);
+    if (!result_->fetching) claims_->descriptors.shrink_to(0);
   }
 
  private:
@@ -102,7 +111,7 @@ class loading {
     if (error == ENOENT) {
       // The removal of a folder is not announced to itself for as long as it is open.
       if (near.folder.path_size == 0 && identity_of(root.fd).links == 0) return false;
-      conclude(entry_kind::missing);
+      conclude(entry_kind::missing).is_announced = true;
     } else if (error != 0 || !is_last || !take_small_file(root, status)) {
       return false;
     }
@@ -117,19 +126,36 @@ class loading {
     }
     const bool known = is_known(status);
     claim({.memory = known ? 0 : status.size, .descriptors = 1});
-    const unique_fd fd = open_file_beneath(root.fd, request_->path.c_str());
+    unique_fd fd = open_file_beneath(root.fd, request_->path.c_str());
     if (!fd) return false;
-    take_precaution(fd, status);
-    // Only the second look proves that what is open is what was judged above.
+    // Only the second look, after the precaution, proves that what is open is what was judged
+    // above.
     if (known) {
+      take_precaution(fd, status);
       result_->what = load_result::kind::unchanged;
       return status_of(fd) == status;
     }
-    entry& file = conclude(entry_kind::file);
-    file.status = status;
-    if (read_whole(fd, file) != 0) return false;
+    conclude(entry_kind::file).status = status;
+    return read_small_file(std::move(fd), request_->may_put_off);
+  }
+
+  bool read_small_file(unique_fd fd, bool may_put_off) {
+    entry& file = *result_->loaded;
+    const int error = read_whole(fd, file, may_put_off);
+    if (error == EINPROGRESS && may_put_off) {
+      result_->what = load_result::kind::put_off;
+      result_->fetching = std::move(fd);
+      return true;
+    }
+    if (error != 0) return false;
+    // Many files from the disk at once are likely to be a scan, and not asked for again.
+    if (std::exchange(result_->what, load_result::kind::loaded) == load_result::kind::put_off) {
+      result_->lacks_watch = true;
+    } else {
+      take_precaution(fd, file.status);
+    }
     set_dates(file, {});
-    return true;
+    return held_still(fd, file);
   }
 
   void walk() {
@@ -163,7 +189,11 @@ class loading {
     result_->deepest = found.deepest;
     switch (found.what) {
       case resolution::kind::failed:
-        return judge(found.error);
+        judge(found.error);
+        if (found.error == ENOENT && found.is_plain) {
+          result_->loaded->is_announced = result_->mounts->find(root.real_path).is_local();
+        }
+        return;
       case resolution::kind::outside:
         return hide(entry_kind::withheld,
                     "it is a link that leads out of the root; name the folder that it leads to "
@@ -207,14 +237,12 @@ class loading {
 
     entry& file = conclude(entry_kind::file);
     file.status = found.status;
-    int error = EAGAIN;
-    for (int tries = 0; tries < 3 && error == EAGAIN && file.status.size <= whole_file_limit;
-         ++tries) {
+    for (int tries = 0; tries < 3 && file.status.size <= whole_file_limit; ++tries) {
       claim({.memory = file.status.size});
-      error = read_whole(fd, file);
+      if (const int error = read_whole(fd, file)) return judge(error);
+      if (held_still(fd, file)) break;
     }
-    if (error != 0 && error != EAGAIN) return judge(error);
-    if (error != 0) {
+    if (!file.bytes) {
       share descriptor{volume_->descriptors};
       if (!descriptor.grow_to(1, priority::low)) return fail(load_result::kind::too_many_open, 0);
       if (result_->lacks_watch == true) watch_as_precaution(fd);

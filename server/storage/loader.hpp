@@ -43,6 +43,8 @@ struct load_request {
   slot_list known_rests_on;
   /// Whether the file is to be watched even if another's watch must go for that.
   bool watch_file = false;
+  /// Whether the thread has better to do than to wait for a small file's bytes.
+  bool may_put_off = false;
   shortcut near;
   bool keep_root = false;
   priority rank = priority::middle;
@@ -73,6 +75,7 @@ struct load_result {
     loaded,
     unchanged,
     other_mount,
+    put_off,        ///< the disk has been asked for `fetching`: run it again with these outputs
     no_room,        ///< try again once `lacked` can be claimed
     too_many_open,  ///< it is a large file, and those have all their descriptors
     failed,
@@ -86,6 +89,7 @@ struct load_result {
   std::string_view hidden_because;
   route next;
   room lacked;
+  unique_fd fetching;
 
   slot_list rests_on;
   /// See `entry`. Empty if it is as it was.

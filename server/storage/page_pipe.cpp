@@ -75,7 +75,7 @@ page_pipe pipe_stash::borrow() {
 void pipe_stash::give_back(page_pipe pipe) {
   constexpr std::size_t most_idle = 4;
   const std::scoped_lock lock{mutex_};
-  if (pipe.is_reusable() && idle_.size() < most_idle) idle_.push_back(std::move(pipe));
+  if (pipe.is_open() && idle_.size() < most_idle) idle_.push_back(std::move(pipe));
 }
 
 std::shared_ptr<pipe_stash> pipe_stash_finder::find() {

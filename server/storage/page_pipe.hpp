@@ -16,7 +16,7 @@ namespace loopserve::storage {
 class page_pipe {
  public:
   /// Sent between two chances for the loop to have the core.
-  static constexpr std::uint64_t piece = 256 * 1024;
+  static constexpr std::uint64_t piece = 512 * 1024;
 
   /// Whether take() can be asked for that part of a file.
   static bool fits(std::uint64_t offset, std::size_t size);
@@ -26,7 +26,7 @@ class page_pipe {
   /// Returns what send(2) would, and forgets whatever the socket refused.
   ssize_t send_to(int socket);
 
-  bool is_reusable() const { return in_ && held_ == 0; }
+  bool is_open() const { return static_cast<bool>(in_); }
 
  private:
   bool prepare(std::size_t capacity);

@@ -45,7 +45,7 @@ class walk {
     const bool is_last = rest_.find('/') == std::string_view::npos;
     name_start_ = remaining_.size() - rest_.size();
     const std::string name{http::take_until(rest_, '/')};
-    if (name.empty() || name == "." || name == "..") is_plain_ = false;
+    if (name.empty() || name == "." || name == "..") result_.is_plain = false;
     if (name.empty() || name == ".") return true;
     if (name == "..") return move_to(name, {});
     return is_inside() ? step_inside(name, is_last) : step_outside(name, is_last);
@@ -93,7 +93,7 @@ class walk {
   }
 
   bool follow(std::string target, bool is_last) {
-    is_plain_ = false;
+    result_.is_plain = false;
     if (++turns_ > most_links) return fail(ELOOP);
     if (target.starts_with('/')) {
       here_ = "/";
@@ -182,8 +182,9 @@ class walk {
 
   void watch(const unique_fd& folder, std::string_view name) {
     const int number = context_.watches != nullptr ? context_.watches->watch(folder) : -1;
-    is_plain_ = is_plain_ && number >= 0 && &context_.mounts.find(here_) == root_mount_;
-    if (is_plain_) result_.deepest = {name_start_, number, result_.rests_on.size() + 1};
+    result_.is_plain =
+        result_.is_plain && number >= 0 && &context_.mounts.find(here_) == root_mount_;
+    if (result_.is_plain) result_.deepest = {name_start_, number, result_.rests_on.size() + 1};
     if (number < 0) return;
     for (const change_slot slot : {slot_of(number, ""), slot_of(number, name)}) {
       result_.rests_on.push_back(slot);
@@ -202,7 +203,6 @@ class walk {
   std::string remaining_;
   std::string_view rest_;
   std::size_t name_start_ = 0;  // in `remaining_`
-  bool is_plain_ = true;
   unsigned turns_ = 0;
   resolution result_;
 };

@@ -45,6 +45,8 @@ struct resolution {
   /// Every name that was looked up, each watched before it was. The trail gets them as they come.
   slot_list rests_on;
   plain_folder deepest;
+  /// Whether it ended in `deepest`.
+  bool is_plain = true;
   /// The latest ctime of the links that were followed.
   file_time links_changed;
 };

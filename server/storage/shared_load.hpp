@@ -17,6 +17,14 @@ class load_job final : public timed_job {
   load_job(const loop& owner, load_board& board, shared_load& load, std::shared_ptr<volume> from)
       : timed_job{owner}, serves{&load}, board_{&board}, volume_{std::move(from)} {}
 
+  load_job(const load_job&) = delete;
+  load_job& operator=(const load_job&) = delete;
+  ~load_job() override {
+    volume_->closer->close(std::move(result.fetching), request.queue, request.path,
+                           std::move(claims.descriptors));
+  }
+
+  using timed_job::reset_times;
   void done() override;
   std::string_view subject() const override { return request.path; }
 

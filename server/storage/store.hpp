@@ -37,6 +37,10 @@ class store final : private rechecker::listener {
   std::shared_ptr<const entry> find(const http::checked_path& path, need how);
   /// For when find() has nothing. Requests for one path share a job.
   std::unique_ptr<lookup> look_up(const http::checked_path& path, need how, waker& wake);
+  /// Says that `absence` is where the file's precompressed copy would be. See entry::lacks_copy().
+  void note_absent_copy(const entry& file, http::coding with, const entry& absence) {
+    catalog_.absorb(file, with, absence);
+  }
   /// Part of a file that is too large to be in memory.
   std::unique_ptr<http::body_source> stream(const entry& file, http::byte_range part, waker& wake);
 

@@ -1,3 +1,9 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <deque>
+
+#include "server/base/unique_fd.hpp"
 #include "tests/support/daemon_test.hpp"
 #include "tests/support/process_facts.hpp"
 
@@ -40,6 +46,30 @@ TEST_F(descriptors, running_out_neither_spins_nor_ends_the_listeners) {
     EXPECT_GT(server().metric("limit_reached_total", {{"limit", "descriptors"}, {"port", port}}), 0)
         << port;
   }
+}
+
+TEST_F(descriptors, suffice_for_a_burst_of_files_from_the_disk_whose_clients_come_and_go) {
+  constexpr std::size_t count = 200;
+  for (std::size_t i = 0; i < count; ++i)
+    root().write(std::to_string(i), random_bytes(20 * kib, i));
+  ::syncfs(unique_fd{::open(root().path().c_str(), O_RDONLY)}.get());
+  for (std::size_t i = 0; i < count; ++i) {
+    const unique_fd file{::open((root() / std::to_string(i)).c_str(), O_RDONLY)};
+    ::posix_fadvise(file.get(), 0, 0, POSIX_FADV_DONTNEED);
+  }
+  start();
+  const std::size_t at_rest = open_descriptors(server().pid()).size();
+
+  std::deque<http_client> clients;
+  for (std::size_t i = 0; i < count; ++i) clients.push_back(connect());
+  EXPECT_EQ(get("/absent").status, 404);
+  for (std::size_t i = 0; i < count; ++i) clients[i].send({.target = "/" + std::to_string(i)});
+  while (clients.size() > count / 2) clients.pop_back();
+  for (std::size_t i = 0; i < count / 2; ++i) {
+    EXPECT_TRUE(delivers(clients[i].receive(), random_bytes(20 * kib, i))) << i;
+  }
+  clients.clear();
+  EXPECT_TRUE(eventually([&] { return open_descriptors(server().pid()).size() <= at_rest; }));
 }
 
 TEST_F(descriptors, are_all_given_back) {

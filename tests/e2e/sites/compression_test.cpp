@@ -113,6 +113,14 @@ TEST_F(compression, works_once_for_each_version_and_remembers_absent_copies) {
   EXPECT_TRUE(delivers(decoded(await_encoded("gzip")), script_of(30 * kib)));
 }
 
+TEST_F(compression, sends_a_precompressed_copy_as_soon_as_it_is_made) {
+  write_settled("a.js", script);
+  start();
+  for (int i = 0; i < 3; ++i) await_encoded("gzip, br, zstd");
+  root().replace("a.js.br", "as it is on the disk");
+  EXPECT_TRUE(delivers(get_as("gzip, br, zstd"), "as it is on the disk"));
+}
+
 TEST_F(compression, sends_the_only_precompressed_copy_once_encoded) {
   run_tool({"brotli", root().write("a.js", script)});
   start();

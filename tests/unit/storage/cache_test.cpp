@@ -52,6 +52,26 @@ TEST_F(file_cache, makes_room_for_a_new_hot_set) {
   EXPECT_GT(stats.refetches.value(), 0U);
 }
 
+TEST_F(file_cache, prefers_many_small_files_to_a_few_large_ones_used_as_often) {
+  std::mt19937 random{3};
+  int small_hits = 0;
+  for (int round = 0; round < 40'000; ++round) {
+    const std::size_t file = random() % 300;
+    const bool hit = ask(std::to_string(file), file < 200 ? 2000 : 50'000);
+    if (round >= 30'000 && file < 200 && hit) ++small_hits;
+  }
+  EXPECT_GT(small_hits, 5900) << "of about 6,670";
+}
+
+TEST_F(file_cache, keeps_a_large_file_that_is_used_often_among_small_ones) {
+  int hits = 0;
+  for (int round = 0; round < 200; ++round) {
+    for (int cold = 0; cold < 50; ++cold) ask(std::to_string(round * 50 + cold));
+    hits += ask("large", 200'000) ? 1 : 0;
+  }
+  EXPECT_GT(hits, 190);
+}
+
 TEST_F(file_cache, accounts_for_exactly_what_it_holds) {
   std::mt19937 random{5};
   for (int round = 0; round < 5000; ++round) {

@@ -250,5 +250,30 @@ TEST_F(small_store, sees_a_write_through_a_new_link_to_a_file_that_got_no_watch)
   }
 }
 
+TEST_F(small_store, lets_a_file_stand_for_its_absent_copy_until_that_is_made) {
+  top.write("root/a/x.js", "plain");
+  top.link("root/linked", "a");
+  for (const std::string folder : {"linked/", "a/"}) {
+    const auto file = get(folder + "x.js").found;
+    files.note_absent_copy(*file, http::coding::gzip, *get(folder + "x.js.gz").found);
+    EXPECT_EQ(file->lacks_copy(http::coding::gzip), folder == "a/");
+    EXPECT_FALSE(file->lacks_copy(http::coding::brotli));
+  }
+  top.write("root/a/other", "");
+  EXPECT_TRUE(get("a/x.js").found->lacks_copy(http::coding::gzip));
+  top.write("root/a/x.js.gz", "packed");
+  EXPECT_FALSE(get("a/x.js").found->lacks_copy(http::coding::gzip));
+}
+
+TEST_F(small_store, does_not_take_an_absence_that_has_ended) {
+  top.write("root/x.js", "plain");
+  const auto file = get("x.js").found;
+  const auto absence = get("x.js.gz").found;
+  top.write("root/x.js.gz", "packed");
+  files.drain_changes();
+  files.note_absent_copy(*file, http::coding::gzip, *absence);
+  EXPECT_FALSE(file->lacks_copy(http::coding::gzip));
+}
+
 }  // namespace
 }  // namespace loopserve::storage
