@@ -51,8 +51,8 @@ def parse_arguments() -> argparse.Namespace:
         metavar="WORKLOAD",
         help=f"or a group: {', '.join(sections)}. Default: all",
     )
-    parser.add_argument("--rounds", type=positive, help="runs of each server (most workloads: 3)")
-    parser.add_argument("--seconds", type=positive, help="length of a run (most workloads: 5)")
+    parser.add_argument("--rounds", type=positive, help="runs of each server (most workloads: 7)")
+    parser.add_argument("--seconds", type=positive, help="length of a run (most workloads: 2)")
     parser.add_argument(
         "--servers",
         type=names,

@@ -2,6 +2,7 @@
 
 import os
 import time
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 # Read once, before the harness confines itself to the load's core.
@@ -35,13 +36,27 @@ def session_members(leader: int) -> list[int]:
     return members
 
 
-def cpu_seconds(leader: int) -> float:
-    """User and system time of every thread in the session, including threads that have ended.
+@dataclass(frozen=True)
+class CpuUse:
+    seconds: float
+    # The kernel divides the time by what it finds running at each tick.
+    sampled: float
+    sampled_outside_kernel: float
+
+    def since(self, before: "CpuUse") -> "CpuUse":
+        return CpuUse(*(now - then for now, then in zip(astuple(self), astuple(before))))
+
+
+def cpu_use(leader: int) -> CpuUse:
+    """Of every thread in the session, including threads that have ended.
 
     /proc counts in ticks of 10 ms, and a process's CPU clock in nanoseconds. Python lacks
-    clock_getcpuclockid(3), so the clock's id is made here as the kernel defines it.
+    clock_getcpuclockid(3), so the clocks' ids are made here as the kernel defines them.
     """
-    return sum(time.clock_gettime((~pid << 3) | 2) for pid in session_members(leader))
+    members = session_members(leader)
+    return CpuUse(
+        *(sum(time.clock_gettime((~pid << 3) | kind) for pid in members) for kind in (2, 0, 1))
+    )
 
 
 def status_number(pid: int, field: str) -> int:

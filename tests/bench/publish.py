@@ -11,7 +11,7 @@ from bench import chart
 from bench.configs import OURS, REPOSITORY
 from bench.errors import BenchError
 from bench.record import Record
-from bench.report import Finding, number
+from bench.report import IN_KERNEL, Finding, number
 from bench.workload import Workload
 
 PAGE = REPOSITORY / "docs/benchmarks.md"
@@ -44,8 +44,9 @@ def ratio_cells(record: Record) -> Row:
         for server in results.runs
         if server not in (OURS, main.rival) and (median := results.median(server, column))
     ]
+    share = results.median(OURS, IN_KERNEL)
     return [
-        results.cell(OURS, column),
+        results.cell(OURS, column) + (f"; {share:.0f}% kernel" if share is not None else ""),
         f"{main.rival} {results.cell(main.rival, column)}",
         main.amount(),
         "; ".join([verdict(main) if main.target() else "none", *sentences(rest)]),

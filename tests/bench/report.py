@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 # One run's figures, by column.
 Figures = dict[str, float]
+IN_KERNEL = "in the kernel, %"
 
 
 def percentile(values: list[float], fraction: float) -> float:
@@ -76,22 +77,27 @@ class Results:
     def advantage(
         self, server: str, rivals: list[str], column: str, more_is_better: bool = False
     ) -> float | None:
-        """How many times better than the best rival's median; None if either side did not run."""
-        own = self.median(server, column)
-        theirs = [m for rival in rivals if (m := self.median(rival, column)) is not None]
-        if own is None or not theirs:
-            return None
-        return own / max(theirs) if more_is_better else min(theirs) / own
+        """How many times better than the best rival; None if either side did not run.
 
-    def best(self, servers: list[str], column: str) -> str | None:
-        """The one with the lowest median."""
-        medians = {s: median for s in servers if (median := self.median(s, column)) is not None}
-        return min(medians, key=medians.__getitem__) if medians else None
+        It is the median over the rounds, since a machine drifts less within one than between them.
+        """
+        own = self.values(server, column)
+        ratios = [
+            statistics.median(a / b if more_is_better else b / a for a, b in zip(own, theirs))
+            for rival in rivals
+            if own and (theirs := self.values(rival, column))
+        ]
+        return min(ratios, default=None)
+
+    def best(self, server: str, rivals: list[str], column: str) -> str | None:
+        """The rival over which `server` has the least advantage."""
+        ratios = {r: ratio for r in rivals if (ratio := self.advantage(server, [r], column))}
+        return min(ratios, key=ratios.__getitem__, default=None)
 
     def against_best(
         self, server: str, rivals: list[str], column: str, what: str, target: float | None
     ) -> Finding:
-        rival = self.best(rivals, column)
+        rival = self.best(server, rivals, column)
         name = f"{rival or 'the best peer'}'s {what}"
         ratio = self.advantage(server, rivals, column)
         return Finding(f"{name} over ours", ratio, "x", target, rival=rival, column=column)

@@ -59,10 +59,10 @@ class Server:
         self.stop()
         self._folder.cleanup()
 
-    def cpu_seconds(self) -> float:
+    def cpu_use(self) -> processes.CpuUse:
         if self._process.poll() is not None:
             raise BenchError(f"ended during the run: {self._stderr.read_text()[-2000:]}")
-        return processes.cpu_seconds(self.pid)
+        return processes.cpu_use(self.pid)
 
     def stop(self) -> None:
         """Lets the server flush its log and end. The log remains until the context is left."""

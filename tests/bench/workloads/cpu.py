@@ -10,7 +10,8 @@ from bench import client, content, lanes, trees, wrk
 from bench.configs import FLOOR, OURS, Setup
 from bench.content import KIB, MIB
 from bench.errors import BenchError
-from bench.report import Figures, Finding, Results
+from bench.processes import CpuUse
+from bench.report import IN_KERNEL, Figures, Finding, Results
 from bench.server import Server
 from bench.workload import Workload
 
@@ -43,17 +44,20 @@ def check_log(server: Server, requests: int) -> None:
         raise BenchError(f"the access log has {lines} lines for {requests} requests")
 
 
-def cpu_figures(cpu_seconds: float, served: float, received: int, seconds: float) -> Figures:
+def cpu_figures(used: CpuUse, served: float, received: int, seconds: float) -> Figures:
     return {
-        CPU: cpu_seconds / served * 1e6,
+        CPU: used.seconds / served * 1e6,
         RATE: served / seconds,
         THROUGHPUT: received / seconds / MIB,
-        "core used, %": 100 * cpu_seconds / seconds,
+        "core used, %": 100 * used.seconds / seconds,
+        IN_KERNEL: 100 - 100 * used.sampled_outside_kernel / used.sampled,
     }
 
 
 class CpuWorkload(Workload):
     section = "cpu"
+    seconds = 2
+    rounds = 7
     servers: Sequence[str] = USUAL_SERVERS
     target: float | None = 1.0
     depth = 1
@@ -110,14 +114,14 @@ class CpuWorkload(Workload):
             requests = self.requests(running)
             writes = [request * self.depth for request in requests]
             warm_up = self.warm_up(running.port, requests)
-            before = running.cpu_seconds()
+            before = running.cpu_use()
             load = wrk.run(running.port, writes, self.seconds, refused=self.status >= 400)
-            cpu_seconds = running.cpu_seconds() - before
+            used = running.cpu_use().since(before)
             self.check_load(load)
             if self.setup.logged:
                 check_log(running, len(self.sizes) + warm_up + load.replies)
         served = self.requests_served(load)
-        return cpu_figures(cpu_seconds, served, load.received_bytes, load.seconds)
+        return cpu_figures(used, served, load.received_bytes, load.seconds)
 
     def judge(self, results: Results) -> list[Finding]:
         return [results.against_best(OURS, PEERS, CPU, "CPU", self.target)]
@@ -232,7 +236,7 @@ class Large(Downloads):
         self.use(trees.small_and_large(), ["/large.bin"])
 
     def judge(self, results: Results) -> list[Finding]:
-        peer = results.best(PEERS, CPU)
+        peer = results.best(OURS, PEERS, CPU)
         ratio = results.advantage(OURS, [peer] if peer else [], THROUGHPUT, more_is_better=True)
         faster = Finding("our throughput over that peer's", ratio, "x", 1 if self.target else None)
         return [*super().judge(results), faster]

@@ -31,9 +31,11 @@ class Idle(OursAlone):
     def measure(self, server: str) -> Figures:
         with Server(server, Setup(self.root)) as running:
             asyncio.run(client.check_files(running.port, self.root, [self.path]))
-            began, before = time.monotonic(), running.cpu_seconds()
+            began, before = time.monotonic(), running.cpu_use().seconds
             time.sleep(self.seconds)
-            return {IDLE_CPU: 100 * (running.cpu_seconds() - before) / (time.monotonic() - began)}
+            return {
+                IDLE_CPU: 100 * (running.cpu_use().seconds - before) / (time.monotonic() - began)
+            }
 
     def judge(self, results: Results) -> list[Finding]:
         return [Finding("core used", results.median(OURS, IDLE_CPU), "%", at_most=0.5)]

@@ -4,7 +4,7 @@ import asyncio
 import statistics
 import time
 from pathlib import Path
-from typing import Sequence
+from typing import Callable, Sequence
 
 from bench import client, lanes, trees, wrk
 from bench.configs import OURS, Setup
@@ -19,6 +19,8 @@ from bench.workloads.cpu import PEERS, RATE, WARM_UP_SECONDS
 P50 = "p50, µs"
 P99 = "p99, µs"
 PAUSED = "client paused, %"
+MOST_PAUSED = 0.001
+MOST_TRIES = 5
 SMALL = [client.request("/small.html")]
 
 
@@ -31,8 +33,18 @@ def latencies(tally: Tally) -> Figures:
     }
 
 
+def undisturbed(run: Callable[[], list[Tally]]) -> list[Tally]:
+    """Runs again while the client is kept off its core, which would make a p99 the machine's."""
+    tries = [run()]
+    while tries[-1][0].paused > MOST_PAUSED * tries[-1][0].seconds and len(tries) < MOST_TRIES:
+        tries.append(run())
+    return min(tries, key=lambda tallies: tallies[0].paused)
+
+
 class LatencyWorkload(Workload):
     section = "latency"
+    seconds = 1
+    rounds = 7
     servers: Sequence[str] = (OURS, "nginx", "h2o", "lighttpd")
 
     def prepare(self, folder: Path) -> None:
@@ -44,7 +56,7 @@ class LatencyWorkload(Workload):
             asyncio.run(client.check_files(running.port, self.tree.root, paths))
             with lanes.Client(running.port, small, *others) as load:
                 load.run(WARM_UP_SECONDS)
-                tallies = [tally.expect(200) for tally in load.run(seconds)]
+                tallies = undisturbed(lambda: [tally.expect(200) for tally in load.run(seconds)])
         tallies[0].expect_bodies(KIB)
         return tallies
 

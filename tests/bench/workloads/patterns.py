@@ -120,10 +120,10 @@ class Ranges(CpuWorkload):
 
 
 def timed(server: Server, load: lanes.Client, seconds: float) -> tuple[lanes.Tally, Figures]:
-    before = server.cpu_seconds()
+    before = server.cpu_use()
     tally = load.run(seconds)[0].expect(200)
-    cpu_seconds = server.cpu_seconds() - before
-    return tally, cpu_figures(cpu_seconds, tally.replies, tally.body_bytes, tally.seconds)
+    used = server.cpu_use().since(before)
+    return tally, cpu_figures(used, tally.replies, tally.body_bytes, tally.seconds)
 
 
 class Crowd(OneSmallFile):

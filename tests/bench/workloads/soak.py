@@ -202,7 +202,7 @@ class Turmoil:
         self.counts["faults"] += 1
 
     async def sample(self) -> None:
-        self._server.cpu_seconds()  # which raises if it has ended
+        self._server.cpu_use()  # which raises if it has ended
         self.samples.append(Usage.of(self._server.pid))
 
 

@@ -76,10 +76,10 @@ class TlsWorkload(Workload):
         with Server(server, self.setup) as running:
             self.check_files(running.port)
             self.load(running.port, WARM_UP_SECONDS)
-            before = running.cpu_seconds()
+            before = running.cpu_use()
             load = self.load(running.port, self.seconds)
-            cpu_seconds = running.cpu_seconds() - before
-        return cpu_figures(cpu_seconds, self.requests_served(load), load.body_bytes, load.seconds)
+            used = running.cpu_use().since(before)
+        return cpu_figures(used, self.requests_served(load), load.body_bytes, load.seconds)
 
     def judge(self, results: Results) -> list[Finding]:
         return [results.against_best(OURS, PEERS, CPU, "CPU", self.target)]

@@ -8,21 +8,31 @@ import time
 import unittest
 from pathlib import Path
 
-from bench import cgroup, client, content, processes, scrape, trees, wrk
+from bench import cgroup, client, content, lanes, processes, scrape, trees, wrk
 from bench.errors import BenchError
 from bench.report import Finding, Results, percentile
 from bench.versions import ChangingFile, Manner
-from bench.workloads import cpu, soak
+from bench.workloads import cpu, latency, soak
 
 
 class Arithmetic(unittest.TestCase):
-    def test_advantage_compares_medians_with_the_best_rival(self) -> None:
-        runs = {"us": [4.0, 5.0, 90.0], "good": [10.0, 1.0, 11.0], "poor": [20.0]}
+    def test_advantage_compares_each_round_with_the_best_rival(self) -> None:
+        runs = {"us": [4.0, 5.0, 90.0], "good": [8.0, 1.0, 270.0], "poor": [16.0, 20.0, 9.0]}
         results = Results({name: [{"x": x} for x in xs] for name, xs in runs.items()})
         self.assertEqual(results.advantage("us", ["poor", "good", "absent"], "x"), 2)
+        self.assertEqual(results.best("us", ["poor", "good", "absent"], "x"), "good")
         self.assertEqual(results.advantage("us", ["poor", "good"], "x", more_is_better=True), 0.25)
         self.assertIsNone(results.advantage("us", ["absent"], "x"))
         self.assertIn("| 5 (4 to 90)", results.table())
+
+    def test_a_run_is_repeated_for_the_clients_pauses_and_not_for_its_result(self) -> None:
+        def kept(*runs: tuple[float, float]) -> float:
+            left = ([lanes.Tally(1, paused, 0, 0, 0, 0, p99, 0, {})] for paused, p99 in runs)
+            return latency.undisturbed(lambda: next(left))[0].p99
+
+        self.assertEqual(kept((0, 9), (0, 1)), 9)
+        self.assertEqual(kept((0.1, 1), (0, 9), (0, 2)), 9)
+        self.assertEqual(kept((0.3, 1), (0.1, 9), (0.2, 1), (0.2, 1), (0.2, 1), (0, 2)), 9)
 
     def test_a_finding_is_missed_only_beyond_its_target(self) -> None:
         self.assertTrue(Finding("a", 0.99, "x", at_least=1).missed)
@@ -73,7 +83,9 @@ class Accounting(unittest.TestCase):
             assert leader.stdout is not None
             leader.stdout.readline()
             self.assertEqual(len(processes.session_members(leader.pid)), 2)
-            self.assertGreaterEqual(processes.cpu_seconds(leader.pid), 0.2)
+            used = processes.cpu_use(leader.pid)
+            self.assertGreaterEqual(used.seconds, 0.2)
+            self.assertTrue(0 < used.sampled_outside_kernel < used.sampled, used)
 
 
 class ControlGroups(unittest.TestCase):

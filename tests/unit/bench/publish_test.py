@@ -13,7 +13,8 @@ from bench.workloads import cpu
 
 
 def small_record(ours: float) -> record.Record:
-    runs = {"loopserve": [ours, ours - 1, ours + 1], "h2o": [6.0], "nginx": [7.0], "floor": [2.0]}
+    runs = {"h2o": [6.0] * 3, "nginx": [7.0] * 3, "floor": [2.0] * 3}
+    runs["loopserve"] = [ours, ours - 1, ours + 1]
     results = Results({name: [{cpu.CPU: x} for x in xs] for name, xs in runs.items()})
     return record.Record("small", "3 × 2 s", ["h2o 9.9"], results, cpu.Small().judge(results))
 
@@ -41,7 +42,7 @@ class Publishing(unittest.TestCase):
         before = self.publish()
         platform, row = (line for line in self.publish(small_record(4)) if line not in before)
         self.assertEqual(platform, "Measured on: h2o 9.9.")
-        self.assertIn("| 4 (3 to 5) | h2o 6 | 1.5x | at least 1.2x", row)
+        self.assertIn("| 4 (3 to 5) | h2o 6 (6 to 6) | 1.5x | at least 1.2x", row)
         self.assertIn(": met | nginx 7, floor 2 | 3 × 2 s |", row)
 
     def test_a_loss_is_shown_in_both(self) -> None:
