@@ -21,7 +21,7 @@ add_subdirectory(metrics)
 if(LOOPSERVE_BUILD_SERVER)
   add_subdirectory(config)
   add_subdirectory(server)
-  include(cmake/hardening.cmake)
+  include(cmake/release_flags.cmake)
   include(cmake/packaging.cmake)
 endif()
 

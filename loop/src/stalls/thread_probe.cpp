@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <iterator>
 #include <sstream>
 #include <string_view>
@@ -84,10 +86,16 @@ thread_probe::thread_probe(const thread_identity& thread)
       memory_{open_task_file(thread.id, "mem")} {}
 
 std::optional<duration> thread_probe::run_queue_time() const {
-  duration::rep running = 0;
-  duration::rep waiting = 0;
-  std::uint64_t slices = 0;
-  std::istringstream{read_kernel_file(schedstat_)} >> running >> waiting >> slices;
+  // Read at each glance, with the caches cold, when a stream would cost more than the system call.
+  const std::string text = read_kernel_file(schedstat_);
+  std::array<duration::rep, 3> numbers{};
+  const char* const end = text.data() + text.size();
+  const char* at = text.data();
+  for (duration::rep& each : numbers) {
+    at = std::from_chars(at, end, each).ptr;
+    if (at != end) ++at;
+  }
+  const auto [running, waiting, slices] = numbers;
   return slices != 0 ? std::optional{duration{waiting}} : std::nullopt;
 }
 
