@@ -94,6 +94,15 @@ const subcommand& take_words(flags& given) {
   return *chosen;
 }
 
+bool clash(const endpoint& one, const endpoint& other) {
+  const auto covers = [](const std::string& wide, const std::string& address) {
+    return wide == address || wide == "::" ||
+           (wide == "0.0.0.0" && address.find(':') == std::string::npos);
+  };
+  return one.port != 0 && one.port == other.port &&
+         (covers(one.address, other.address) || covers(other.address, one.address));
+}
+
 void validate(const subcommand& chosen, const settings& values) {
   if (chosen.needs_root && values.root.empty()) {
     throw error{"no directory to serve; name one, as in: loopserve ./public (or see --help)"};
@@ -106,9 +115,9 @@ void validate(const subcommand& chosen, const settings& values) {
     throw error{fmt::format("--memory-limit is too small; use at least {}",
                             size_value::format(least_memory_limit))};
   }
-  if (chosen.needs_root && values.listen.port != 0 && values.listen == values.admin_listen) {
-    throw error{fmt::format("--listen and --admin-listen are both {}; give one another port",
-                            to_string(values.listen))};
+  if (chosen.needs_root && clash(values.listen, values.admin_listen)) {
+    throw error{fmt::format("--listen and --admin-listen are both on port {}; give one another",
+                            values.listen.port)};
   }
 }
 

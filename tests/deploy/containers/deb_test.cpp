@@ -45,6 +45,8 @@ TEST_F(installed_deb, serves_under_its_hardened_unit_until_it_is_removed) {
   EXPECT_TRUE(prints("stat -c user=%U " + process, "user=loopserve"));
   EXPECT_TRUE(prints("cat " + process + "/mounts | grep ' / ' | tail -n 1", " ro,"));
   // systemd's exposure score, in tenths: 0 is the tightest, and a unit with no sandbox gets 96.
+  EXPECT_TRUE(succeeds("systemctl reload loopserve"));
+  EXPECT_TRUE(prints("journalctl -u loopserve", "reloaded the rules"));
   EXPECT_TRUE(succeeds("systemd-analyze security --threshold=20 loopserve"));
 
   EXPECT_TRUE(

@@ -69,6 +69,9 @@ TEST(command_line, suggests_the_flag_that_was_meant) {
 
 TEST(command_line, refuses_one_port_for_both_listeners) {
   EXPECT_THAT(start_refusal({"site", "--listen", "localhost:9464"}), HasSubstr("are both"));
+  EXPECT_THAT(start_refusal({"site", "--listen", ":9464"}), HasSubstr("are both"));
+  EXPECT_THAT(start_refusal({"site", "--admin-listen", "[::]:8080"}), HasSubstr("are both"));
+  EXPECT_NO_THROW(parse({"site", "--listen", "127.0.0.2:9464"}, {}));
   EXPECT_NO_THROW(parse({"site", "--listen", ":0", "--admin-listen", ":0"}, {}));
 }
 
