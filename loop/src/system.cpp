@@ -15,10 +15,6 @@
 
 namespace loopserve::detail {
 
-unique_fd::~unique_fd() {
-  if (fd_ >= 0) ::close(fd_);
-}
-
 unique_fd open_to_read(const std::string& path) {
   return unique_fd{::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY)};
 }

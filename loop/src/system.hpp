@@ -7,32 +7,12 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <utility>
 
 #include <loopserve/callback.hpp>
+#include <loopserve/detail/unique_fd.hpp>
 #include <loopserve/time.hpp>
 
 namespace loopserve::detail {
-
-class unique_fd {
- public:
-  unique_fd() = default;
-  explicit unique_fd(int fd) : fd_{fd} {}
-  unique_fd(unique_fd&& other) noexcept : fd_{std::exchange(other.fd_, -1)} {}
-  unique_fd& operator=(unique_fd&& other) noexcept {
-    std::swap(fd_, other.fd_);
-    return *this;
-  }
-  unique_fd(const unique_fd&) = delete;
-  unique_fd& operator=(const unique_fd&) = delete;
-  ~unique_fd();
-
-  explicit operator bool() const { return fd_ >= 0; }
-  int get() const { return fd_; }
-
- private:
-  int fd_ = -1;
-};
 
 unique_fd open_to_read(const std::string& path);
 /// The present contents of an open /proc or /sys file; empty if it cannot be read.

@@ -1,9 +1,9 @@
 #include <algorithm>
-#include <charconv>
 #include <fstream>
 #include <iterator>
 #include <sstream>
 
+#include <loopserve/detail/mount_path.hpp>
 #include <loopserve/throttling.hpp>
 
 #include "system.hpp"
@@ -40,17 +40,6 @@ membership parse_membership(const std::string& text) {
   return found;
 }
 
-// mountinfo writes a space or a backslash as a backslash and three octal digits.
-fs::path unescaped(std::string text) {
-  for (auto at = text.find('\\'); at != std::string::npos && at + 4 <= text.size();
-       at = text.find('\\', at + 1)) {
-    unsigned char byte = 0;
-    std::from_chars(&text[at + 1], &text[at + 4], byte, 8);
-    text.replace(at, 4, 1, static_cast<char>(byte));
-  }
-  return text;
-}
-
 // The folders of the process's group and of the visible groups above it.
 std::vector<fs::path> find_groups(const membership& member, std::istream& mountinfo) {
   for (std::string line; std::getline(mountinfo, line);) {
@@ -62,9 +51,10 @@ std::vector<fs::path> find_groups(const membership& member, std::istream& mounti
       continue;
     }
     // A container may see only its own part of the tree.
-    const fs::path below = fs::path{member.path}.lexically_relative(unescaped(fields[3]));
+    const fs::path below =
+        fs::path{member.path}.lexically_relative(detail::unescape_mount_path(fields[3]));
     if (below.empty() || *below.begin() == "..") continue;
-    std::vector<fs::path> groups{unescaped(fields[4])};
+    std::vector<fs::path> groups{detail::unescape_mount_path(fields[4])};
     for (const fs::path& part : below) {
       if (part != ".") groups.push_back(groups.back() / part);
     }

@@ -3,9 +3,9 @@
 #include <functional>
 #include <memory>
 
+#include <loopserve/detail/unique_fd.hpp>
 #include <loopserve/loop.hpp>
 
-#include "server/base/unique_fd.hpp"
 #include "server/http/handler.hpp"
 #include "server/log/daemon_log.hpp"
 #include "server/transport/connection_host.hpp"

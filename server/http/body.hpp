@@ -6,7 +6,9 @@
 #include <memory>
 #include <string_view>
 
-#include "server/base/unique_fd.hpp"
+namespace loopserve {
+class unique_fd;
+}  // namespace loopserve
 
 namespace loopserve::http {
 

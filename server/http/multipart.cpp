@@ -1,5 +1,6 @@
 #include "server/http/multipart.hpp"
 
+#include <utility>
 #include <vector>
 
 #include <fmt/format.h>

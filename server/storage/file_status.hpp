@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <string>
 
-#include "server/base/unique_fd.hpp"
+#include <loopserve/detail/unique_fd.hpp>
 
 namespace loopserve::storage {
 

@@ -5,24 +5,13 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
+
+#include <loopserve/detail/mount_path.hpp>
 
 #include "server/http/text.hpp"
 
 namespace loopserve::storage {
 namespace {
-
-/// The kernel writes a space, a tab, a newline and a backslash as `\ooo`.
-std::string unescape_mount_point(std::string_view text) {
-  std::string plain{http::take_until(text, '\\')};
-  while (text.size() >= 3) {
-    unsigned char byte = 0;
-    std::from_chars(text.begin(), text.begin() + 3, byte, 8);
-    text.remove_prefix(3);
-    plain.append(1, static_cast<char>(byte)).append(http::take_until(text, '\\'));
-  }
-  return plain;
-}
 
 std::string read_from_start(const unique_fd& file) {
   std::string text;
@@ -59,7 +48,7 @@ mount_table::mount_table(std::string_view mountinfo) {
   while (!mountinfo.empty()) {
     std::string_view line = http::take_until(mountinfo, '\n');
     for (int skipped = 0; skipped < 4; ++skipped) http::take_until(line, ' ');
-    std::string point = unescape_mount_point(http::take_until(line, ' '));
+    std::string point = detail::unescape_mount_path(std::string{http::take_until(line, ' ')});
     while (!line.empty() && http::take_until(line, ' ') != "-") {
     }
     mounts_.push_back({std::move(point), std::string{http::take_until(line, ' ')}});

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "server/base/unique_fd.hpp"
+#include <loopserve/detail/unique_fd.hpp>
 
 namespace loopserve::storage {
 

@@ -6,9 +6,9 @@
 #include <memory>
 #include <thread>
 
+#include <loopserve/detail/unique_fd.hpp>
 #include <loopserve/pool.hpp>
 
-#include "server/base/unique_fd.hpp"
 #include "server/base/waker.hpp"
 #include "server/storage/budget.hpp"
 #include "server/storage/file_status.hpp"

@@ -8,7 +8,7 @@
 #include <mutex>
 #include <vector>
 
-#include "server/base/unique_fd.hpp"
+#include <loopserve/detail/unique_fd.hpp>
 
 namespace loopserve::storage {
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "server/base/unique_fd.hpp"
+#include <loopserve/detail/unique_fd.hpp>
 
 namespace loopserve::storage {
 

@@ -7,7 +7,7 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "server/base/unique_fd.hpp"
+#include <loopserve/detail/unique_fd.hpp>
 
 namespace loopserve::storage {
 

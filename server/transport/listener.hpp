@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
+#include <loopserve/detail/unique_fd.hpp>
 #include <loopserve/loop.hpp>
 
-#include "server/base/unique_fd.hpp"
 #include "server/http/request.hpp"
 #include "server/log/daemon_log.hpp"
 #include "server/transport/deadline.hpp"

@@ -2,9 +2,9 @@
 
 #include <memory>
 
+#include <loopserve/detail/unique_fd.hpp>
 #include <loopserve/loop.hpp>
 
-#include "server/base/unique_fd.hpp"
 #include "server/transport/stream.hpp"
 
 namespace loopserve::transport {

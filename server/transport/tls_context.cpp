@@ -10,8 +10,9 @@
 
 #include <fmt/format.h>
 
+#include <loopserve/detail/unique_fd.hpp>
+
 #include "server/base/errors.hpp"
-#include "server/base/unique_fd.hpp"
 #include "server/transport/tls_memory.hpp"
 
 namespace loopserve::transport {

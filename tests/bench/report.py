@@ -92,7 +92,7 @@ class Results:
     def best(self, server: str, rivals: list[str], column: str) -> str | None:
         """The rival over which `server` has the least advantage."""
         ratios = {r: ratio for r in rivals if (ratio := self.advantage(server, [r], column))}
-        return min(ratios, key=ratios.__getitem__, default=None)
+        return min(ratios, key=ratios.__getitem__) if ratios else None
 
     def against_best(
         self, server: str, rivals: list[str], column: str, what: str, target: float | None

@@ -3,7 +3,6 @@
 
 #include <deque>
 
-#include "server/base/unique_fd.hpp"
 #include "tests/support/daemon_test.hpp"
 #include "tests/support/process_facts.hpp"
 
@@ -50,12 +49,12 @@ TEST_F(descriptors, running_out_neither_spins_nor_ends_the_listeners) {
 
 TEST_F(descriptors, suffice_for_a_burst_of_files_from_the_disk_whose_clients_come_and_go) {
   constexpr std::size_t count = 200;
-  for (std::size_t i = 0; i < count; ++i)
-    root().write(std::to_string(i), random_bytes(20 * kib, i));
-  ::syncfs(unique_fd{::open(root().path().c_str(), O_RDONLY)}.get());
   for (std::size_t i = 0; i < count; ++i) {
-    const unique_fd file{::open((root() / std::to_string(i)).c_str(), O_RDONLY)};
-    ::posix_fadvise(file.get(), 0, 0, POSIX_FADV_DONTNEED);
+    const int file =
+        ::open(root().write(std::to_string(i), random_bytes(20 * kib, i)).c_str(), O_RDONLY);
+    ::fdatasync(file);
+    ::posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED);
+    ::close(file);
   }
   start();
   const std::size_t at_rest = open_descriptors(server().pid()).size();

@@ -6,6 +6,7 @@
 #include <ctime>
 #include <deque>
 #include <functional>
+#include <utility>
 
 #include <boost/asio/io_context.hpp>
 

@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include "tests/fuzz/common/conversation.hpp"
 #include "tests/fuzz/http2/client.hpp"

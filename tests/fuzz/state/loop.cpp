@@ -1,6 +1,7 @@
 #include <link.h>
 
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include <boost/asio/io_context.hpp>

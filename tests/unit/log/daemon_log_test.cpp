@@ -11,7 +11,8 @@
 
 #include <gtest/gtest.h>
 
-#include "server/base/unique_fd.hpp"
+#include <loopserve/detail/unique_fd.hpp>
+
 #include "server/log/destination.hpp"
 
 namespace loopserve::log {

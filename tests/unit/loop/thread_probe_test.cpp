@@ -33,7 +33,7 @@ TEST(read_kernel_file, reads_a_file_of_any_length_again_from_its_start) {
   const temp_dir folder;
   for (const std::size_t size : {0U, 1U, 1024U, 4096U, 4097U, 20'000U}) {
     const std::string text(size, 'x');
-    const detail::unique_fd file = detail::open_to_read(folder.write("file", text));
+    const unique_fd file = detail::open_to_read(folder.write("file", text));
     EXPECT_EQ(detail::read_kernel_file(file), text);
     EXPECT_EQ(detail::read_kernel_file(file), text);
   }

@@ -7,7 +7,7 @@
 namespace loopserve {
 
 /// Owns a descriptor. Closing a file can wait on storage, so one that holds a file must never be
-/// destroyed on the loop: see storage::open_file.
+/// destroyed on the loop.
 class unique_fd {
  public:
   unique_fd() = default;
