@@ -37,9 +37,11 @@ std::uint64_t cache::cost_of(const entry& held) {
          content + gaps_in_the_heap;
 }
 
-std::uint8_t cache::price_of(std::uint64_t cost) const {
+std::uint8_t cache::price_of(const entry& held) const {
+  if (held.is_computed) return 1;
   const std::uint64_t usual = std::max<std::uint64_t>(size_ / (entries_.size() + 1) * 2 / 3, 4096);
-  return static_cast<std::uint8_t>(std::clamp<std::uint64_t>(cost / usual, 1, most_uses / 2));
+  return static_cast<std::uint8_t>(
+      std::clamp<std::uint64_t>(cost_of(held) / usual, 1, most_uses / 2));
 }
 
 const std::shared_ptr<entry>* cache::find(std::string_view path) const {
@@ -57,7 +59,7 @@ void cache::insert(const std::shared_ptr<entry>& added) {
   if (ghost& before = ghost_of(hash); before.tag == ghost_tag(hash)) {
     if (before.evicted != 0) stats_->refetches.add();
     const auto uses = static_cast<std::uint8_t>(before.uses + 1);
-    added->proven_hot = uses >= price_of(cost);
+    added->proven_hot = uses >= price_of(*added);
     added->uses = added->proven_hot ? 0 : uses;
     before = {};
   }
@@ -109,12 +111,11 @@ void cache::evict_one() {
     const bool on_probation = hot_.empty() || probation_size_ > capacity_ / 10;
     auto& queue = on_probation ? probation_ : hot_;
     entry& oldest = queue.front();
-    const std::uint64_t cost = cost_of(oldest);
-    const std::uint8_t price = price_of(cost);
+    const std::uint8_t price = price_of(oldest);
     if (oldest.uses < price) return remove(oldest, true);
 
     oldest.uses = static_cast<std::uint8_t>(oldest.uses - price);
-    if (on_probation) probation_size_ -= cost;
+    if (on_probation) probation_size_ -= cost_of(oldest);
     oldest.proven_hot = true;
     queue.pop_front();
     hot_.push_back(oldest);

@@ -58,8 +58,8 @@ class cache {
 
   std::uint64_t hash_of(std::string_view path) const;
   ghost& ghost_of(std::uint64_t hash) { return ghosts_[hash % ghosts_.size()]; }
-  /// The uses that earn an entry of that cost a round in the queue.
-  std::uint8_t price_of(std::uint64_t cost) const;
+  /// The uses that earn an entry a round in the queue.
+  std::uint8_t price_of(const entry& held) const;
   void remove(entry& removed, bool evicted);
   void evict_one();
 

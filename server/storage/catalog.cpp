@@ -50,7 +50,7 @@ void catalog::absorb(const entry& file, http::coding with, const entry& absence)
   entry* const kept = current(file);
   entry* const absorbed = current(absence);
   if (kept == nullptr || absorbed == nullptr) return;
-  // The checks of the file itself notice what is not announced: a new mount, or another root.
+  // The background checks of the file notice what is not announced: a new mount, or another root.
   for (const change_slot slot : absorbed->rests_on) {
     if (std::ranges::find(kept->rests_on, slot) == kept->rests_on.end())
       kept->rests_on.push_back(slot);
@@ -113,7 +113,7 @@ bool catalog::learn(const std::shared_ptr<entry>& found, entry* cached, load_res
   }
   shortcuts_.learn_folder(found->path, result.deepest, result.rests_on);
 
-  if (result.rests_on != found->rests_on) found->absent_copies = 0;
+  found->absent_copies = 0;  // the job may have found the same file below another root
   found->rests_on = std::move(result.rests_on);
   found->holds_at = holds_at;
   found->confirmed = std::min(read_at, result.fresh_as_of);

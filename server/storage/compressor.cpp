@@ -37,6 +37,7 @@ class compressor::task final : public job {
         coding_{with},
         reading_{source->large} {
     made->path = key;
+    made->is_computed = true;
     made->validators = source->validators;
   }
 

@@ -51,6 +51,8 @@ struct entry : boost::intrusive::list_base_hook<> {
   // The cache's, the catalog's and the rechecker's own.
   std::uint8_t uses = 0;
   bool proven_hot = false;
+  /// A compressed result, which takes the longer to make again the larger it is.
+  bool is_computed = false;
   /// Nothing would announce a write through a new hard link, so each use takes a `stat`.
   bool lacks_watch = false;
   /// Asked for often enough to be worth a watch, and checks in the background.

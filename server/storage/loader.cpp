@@ -136,7 +136,10 @@ class loading {
       return status_of(fd) == status;
     }
     conclude(entry_kind::file).status = status;
-    return read_small_file(std::move(fd), request_->may_put_off);
+    // It stays open in the queue, and must not crowd out large files, which cannot wait for room.
+    const budget& descriptors = *volume_->descriptors;
+    const bool is_ample = descriptors.used() <= descriptors.limit(priority::low) / 4;
+    return read_small_file(std::move(fd), request_->may_put_off && is_ample);
   }
 
   bool read_small_file(unique_fd fd, bool may_put_off) {

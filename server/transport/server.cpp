@@ -113,7 +113,7 @@ void server::send_staged() {
 }
 
 void server::account(connection& served) {
-  send_staged();
+  send_staged();  // first, since the roster may end the connections that they are for
   open_.account(served);
 }
 

@@ -83,7 +83,9 @@ class Results:
         """
         own = self.values(server, column)
         ratios = [
-            statistics.median(a / b if more_is_better else b / a for a, b in zip(own, theirs))
+            statistics.median(
+                a / b if more_is_better else b / a for a, b in zip(own, theirs, strict=True)
+            )
             for rival in rivals
             if own and (theirs := self.values(rival, column))
         ]

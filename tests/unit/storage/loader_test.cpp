@@ -24,15 +24,19 @@ class cold_file : public ::testing::Test {
         std::make_shared<kept_root>(open_root{top.path()}, files.closer, queue_id{});
     // A quick disk can answer before the kernel has looked.
     for (int tries = 0; tries < 100 && result.what != load_result::kind::put_off; ++tries) {
-      const unique_fd file{::open(top.write("a", content).c_str(), O_RDONLY)};
-      ::fdatasync(file.get());
-      ::posix_fadvise(file.get(), 0, 0, POSIX_FADV_DONTNEED);
-      result = {};
-      run();
+      run_cold();
     }
     if (result.what != load_result::kind::put_off)
       GTEST_SKIP() << top.path() << " lacks RWF_NOWAIT";
     ASSERT_EQ(files.descriptors->used(), 1U);
+  }
+
+  void run_cold() {
+    const unique_fd file{::open(top.write("a", content).c_str(), O_RDONLY)};
+    ::fdatasync(file.get());
+    ::posix_fadvise(file.get(), 0, 0, POSIX_FADV_DONTNEED);
+    result = {};
+    run();
   }
 
   void run() { load(files, request, {}, {claims, progress, result}); }
@@ -58,6 +62,16 @@ class cold_file : public ::testing::Test {
 TEST_F(cold_file, is_read_whole_by_the_second_job) {
   EXPECT_EQ(finish(), content);
   EXPECT_EQ(result.lacks_watch, true);
+}
+
+TEST_F(cold_file, is_read_at_once_when_descriptors_are_in_demand) {
+  finish();
+  share others{files.descriptors};
+  ASSERT_TRUE(others.grow_to(files.descriptors->limit() / 4, priority::low));
+  for (int tries = 0; tries < 5; ++tries) {
+    run_cold();
+    EXPECT_EQ(result.what, load_result::kind::loaded);
+  }
 }
 
 TEST_F(cold_file, is_looked_up_again_if_it_is_rewritten_in_between) {

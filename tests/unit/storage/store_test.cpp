@@ -265,6 +265,14 @@ TEST_F(small_store, lets_a_file_stand_for_its_absent_copy_until_that_is_made) {
   EXPECT_FALSE(get("a/x.js").found->lacks_copy(http::coding::gzip));
 }
 
+TEST_F(small_store, forgets_an_absent_copy_when_a_quiet_file_is_confirmed) {
+  top.write("root/x.js", "plain");
+  const auto file = get("x.js").found;
+  files.note_absent_copy(*file, http::coding::gzip, *get("x.js.gz").found);
+  ASSERT_TRUE(file->lacks_copy(http::coding::gzip));
+  EXPECT_FALSE(await(*ask("x.js")).found->lacks_copy(http::coding::gzip));
+}
+
 TEST_F(small_store, does_not_take_an_absence_that_has_ended) {
   top.write("root/x.js", "plain");
   const auto file = get("x.js").found;
