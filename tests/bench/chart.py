@@ -43,7 +43,7 @@ def draw(groups: dict[str, list[Bar]]) -> str:
             y += ROW
         for bar in group:
             start, end = sorted((x_of(1), x_of(bar.ratio)))
-            colour = MISSED if bar.missed else MET
+            colour = MISSED if bar.missed else MET if bar.target else INK
             size = f'width="{max(end - start, 1):.1f}" height="14"'
             shapes.append(f'<rect x="{start:.1f}" y="{y + 4}" {size} fill="{colour}"/>')
             shapes.append(text(LEFT - 30, y + 15, bar.name, "end"))
